@@ -1,5 +1,12 @@
 //! The Kubernetes object model. Nothing here does I/O or needs an async runtime.
 
+pub mod field;
+pub mod go_format;
+pub mod names;
+pub mod quantity;
+#[cfg(test)]
+mod testing;
+
 /// How deep a document may nest, in any format. Deeper input is refused, so that recursion over it is safe on a 2 MB
 /// stack even in a debug build.
 pub const MAX_DEPTH: usize = 200;
