@@ -3,7 +3,9 @@
 pub mod field;
 pub mod go_format;
 pub mod names;
+pub mod patch;
 pub mod quantity;
+pub mod schema;
 #[cfg(test)]
 mod testing;
 
