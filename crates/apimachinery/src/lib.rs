@@ -1,13 +1,16 @@
 //! The Kubernetes object model. Nothing here does I/O or needs an async runtime.
 
+pub mod duration;
 pub mod field;
 pub mod go_format;
 pub mod names;
 pub mod patch;
 pub mod quantity;
 pub mod schema;
+pub mod selector;
 #[cfg(test)]
 mod testing;
+pub mod version;
 
 /// How deep a document may nest, in any format. Deeper input is refused, so that recursion over it is safe on a 2 MB
 /// stack even in a debug build.
