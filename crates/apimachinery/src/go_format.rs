@@ -37,6 +37,12 @@ pub fn is_printable(c: char) -> bool {
     String::from_iter(['a', c]).escape_debug().count() == 2
 }
 
+/// A character's code, and the character if it is printable: Go's `%#U`, such as `U+002A '*'`.
+pub(crate) fn character(c: char) -> String {
+    let code = format!("U+{:04X}", u32::from(c));
+    if is_printable(c) { format!("{code} '{c}'") } else { code }
+}
+
 /// `number` in Go's shortest form: the `%v` of upstream's messages, such as `1.5`, `100000` or `1e+06`.
 pub fn float(number: f64) -> String {
     if number.is_infinite() {

@@ -3,6 +3,7 @@
 pub mod duration;
 pub mod field;
 pub mod go_format;
+pub mod jsonpath;
 pub mod names;
 pub mod patch;
 pub mod quantity;
@@ -11,6 +12,7 @@ pub mod selector;
 #[cfg(test)]
 mod testing;
 pub mod version;
+pub mod yaml;
 
 /// How deep a document may nest, in any format. Deeper input is refused, so that recursion over it is safe on a 2 MB
 /// stack even in a debug build.
