@@ -1,0 +1,103 @@
+//! The objects of one resource, now and in the recent past. No I/O, no locks and no clock.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::event::Transition;
+use super::history::History;
+use super::{Item, ListRequest, Page};
+use crate::snapshot::{Span, Undo, key_after, rewind};
+use crate::{Result, Revision, StorageError};
+
+/// What a key holds from a revision on: an item, nothing, or something unreadable.
+pub(super) struct Update {
+    pub(super) key: Arc<str>,
+    pub(super) revision: Revision,
+    pub(super) state: Result<Option<Arc<Item>>>,
+}
+
+pub(super) struct Contents {
+    items: BTreeMap<Arc<str>, Arc<Item>>,
+    unreadable: HashMap<Arc<str>, StorageError>,
+    pub(super) history: History,
+}
+
+impl Contents {
+    pub(super) fn new() -> Self {
+        Self { items: BTreeMap::new(), unreadable: HashMap::new(), history: History::new(0) }
+    }
+
+    /// Changes the present without recording it in the history.
+    pub(super) fn set(&mut self, Update { key, revision, state }: Update) -> Transition {
+        self.unreadable.remove(&key);
+        let after = state.unwrap_or_else(|error| {
+            self.unreadable.insert(Arc::clone(&key), error);
+            None
+        });
+        let before = match &after {
+            Some(item) => self.items.insert(Arc::clone(&key), Arc::clone(item)),
+            None => self.items.remove(&key),
+        };
+        Transition::new(key, revision, before, after)
+    }
+
+    pub(super) fn apply(&mut self, update: Update, now: Instant) {
+        let transition = self.set(update);
+        self.history.push(transition, now);
+    }
+
+    /// The item at a revision or, given `None`, now.
+    pub(super) fn get(&self, key: &str, at: Option<Revision>) -> Result<Option<Arc<Item>>> {
+        if let Some(revision) = at
+            && let Some(earlier) = self.undo(&Span::only(key), revision)?.into_values().next()
+        {
+            return Ok(earlier.cloned());
+        }
+        match self.unreadable.get(key) {
+            Some(error) => Err(error.clone()),
+            None => Ok(self.items.get(key).cloned()),
+        }
+    }
+
+    /// The items of a span at a revision, in key order.
+    pub(super) fn snapshot<'a>(
+        &'a self,
+        span: &Span,
+        revision: Revision,
+    ) -> Result<impl Iterator<Item = &'a Arc<Item>> + use<'a>> {
+        Ok(rewind(self.items.range::<str, _>(span.bounds()), self.undo(span, revision)?))
+    }
+
+    pub(super) fn page(&self, request: &ListRequest, revision: Revision) -> Result<Page> {
+        let mut rest = self.snapshot(&Span::new(&request.prefix, request.start.as_deref()), revision)?;
+        let selected = rest.by_ref().filter(|item| request.selects(item));
+        let items: Vec<_> = selected.take(request.page_size()).cloned().collect();
+        let next = rest.next().and(items.last()).map(|last| key_after(last.key()));
+        let remaining = match &next {
+            Some(next) if request.filter.is_none() => {
+                Some(self.count(&Span::new(&request.prefix, Some(next)), revision)?)
+            }
+            _ => None,
+        };
+        Ok(Page { items, revision, next, remaining })
+    }
+
+    /// Counts without comparing keys, which would touch the memory of every item.
+    fn count(&self, span: &Span, revision: Revision) -> Result<u64> {
+        let undo = self.undo(span, revision)?;
+        let existed = undo.values().flatten().count();
+        let exist = undo.keys().filter(|key| self.items.contains_key(**key)).count();
+        Ok((self.items.range::<str, _>(span.bounds()).count() + existed - exist) as u64)
+    }
+
+    fn undo(&self, span: &Span, revision: Revision) -> Result<Undo<&Arc<str>, &Arc<Item>>> {
+        let later = self.history.since(self.history.position_after(revision)?).into_iter().flatten();
+        let mut undo = Undo::new();
+        for change in later.filter(|change| span.contains(&change.key)) {
+            undo.entry(&change.key).or_insert(change.before.as_ref());
+        }
+        Ok(undo)
+    }
+}
