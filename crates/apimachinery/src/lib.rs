@@ -1,14 +1,22 @@
 //! The Kubernetes object model. Nothing here does I/O or needs an async runtime.
 
+// Lets the derive name this crate the same way inside it as outside.
+extern crate self as keelson_apimachinery;
+
+pub mod codec;
 pub mod duration;
 pub mod field;
 pub mod go_format;
 pub mod jsonpath;
+pub mod meta;
 pub mod names;
 pub mod patch;
 pub mod quantity;
+pub mod reflect;
 pub mod schema;
+pub mod scheme;
 pub mod selector;
+pub mod status;
 #[cfg(test)]
 mod testing;
 pub mod version;

@@ -102,7 +102,10 @@ impl<'a> Reader<'a> {
                     );
                 }
                 Some(c) => {
-                    return Err(syntax(format!("unrecognized character in action: {}", crate::go_format::character(c))));
+                    return Err(syntax(format!(
+                        "unrecognized character in action: {}",
+                        crate::go_format::character(c)
+                    )));
                 }
             }
         }

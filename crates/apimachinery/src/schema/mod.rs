@@ -12,6 +12,8 @@ pub(crate) use go_text::GoText;
 use openapi::Definitions;
 pub(crate) use types::{Field, Type};
 
+use crate::reflect::StructInfo;
+
 /// A description of how a type merges. Cloning it is cheap.
 #[derive(Debug, Clone)]
 pub struct Schema(Source);
@@ -19,9 +21,15 @@ pub struct Schema(Source);
 #[derive(Debug, Clone)]
 enum Source {
     OpenApi(Arc<Definitions>),
+    Struct(&'static StructInfo),
 }
 
 impl Schema {
+    /// The schema of a Rust type.
+    pub fn of(info: &'static StructInfo) -> Self {
+        Self(Source::Struct(info))
+    }
+
     /// The schema of a custom resource, from its `openAPIV3Schema`. The root and every embedded resource get
     /// `apiVersion`, `kind` and the standard `metadata`. An empty schema, `{}`, merges whatever it is given.
     pub fn from_openapi(schema: &Value) -> Self {
@@ -36,6 +44,7 @@ impl Schema {
     pub(crate) fn root(&self) -> Type<'_> {
         match &self.0 {
             Source::OpenApi(definitions) => definitions.root(),
+            Source::Struct(_info) => Type::Deduced,
         }
     }
 }

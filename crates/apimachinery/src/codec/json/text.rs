@@ -1,0 +1,79 @@
+//! Changes to JSON text that leave its keys in their order and its numbers as they were written.
+
+use std::borrow::Cow;
+
+use crate::MAX_DEPTH;
+use crate::codec::DecodeError;
+
+/// Each byte of `json`, with whether it lies outside of all strings.
+fn scan(json: &[u8]) -> impl Iterator<Item = (u8, bool)> {
+    let (mut in_string, mut escaped) = (false, false);
+    json.iter().map(move |&byte| {
+        let outside = !in_string && byte != b'"';
+        in_string ^= byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        (byte, outside)
+    })
+}
+
+/// Well-formed JSON without its white space. Refuses what nests too deeply.
+pub(crate) fn compact(json: &str) -> Result<String, DecodeError> {
+    let (mut out, mut depth) = (Vec::with_capacity(json.len()), 0_usize);
+    for (byte, outside) in scan(json.as_bytes()) {
+        match byte {
+            b'{' | b'[' if outside && depth == MAX_DEPTH => return Err(DecodeError::too_deep()),
+            b'{' | b'[' if outside => depth += 1,
+            b'}' | b']' if outside => depth = depth.saturating_sub(1),
+            b' ' | b'\t' | b'\r' | b'\n' if outside => continue,
+            _ => {}
+        }
+        out.push(byte);
+    }
+    String::from_utf8(out).map_err(|error| DecodeError::Malformed(error.to_string()))
+}
+
+/// Compact JSON spread over lines, indented by two spaces a level.
+pub fn indent(json: &[u8]) -> Vec<u8> {
+    let (mut out, mut depth, mut just_opened) = (Vec::with_capacity(json.len() * 2), 0_usize, false);
+    for (byte, outside) in scan(json) {
+        let closes = outside && matches!(byte, b'}' | b']');
+        depth = depth.saturating_sub(usize::from(closes));
+        // An empty array or object stays on one line.
+        if closes != just_opened {
+            new_line(depth, &mut out);
+        }
+        out.push(byte);
+        just_opened = outside && matches!(byte, b'{' | b'[');
+        depth += usize::from(just_opened);
+        match byte {
+            b',' if outside => new_line(depth, &mut out),
+            b':' if outside => out.push(b' '),
+            _ => {}
+        }
+    }
+    out
+}
+
+fn new_line(depth: usize, out: &mut Vec<u8>) {
+    out.push(b'\n');
+    out.resize(out.len() + 2 * depth, b' ');
+}
+
+/// `json` with U+FFFD for each escape of half a surrogate pair, which Go accepts and serde_json refuses.
+pub(super) fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    let unit_at = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut mended = Cow::Borrowed(json);
+    let mut resume = 0;
+    for (at, _) in json.match_indices('\\') {
+        if at < resume {
+            continue;
+        }
+        resume = at + 2;
+        match (unit_at(at), unit_at(at + 6)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => resume = at + 12,
+            (Some(0xD800..0xE000), _) => mended.to_mut().replace_range(at + 2..at + 6, "fffd"),
+            _ => {}
+        }
+    }
+    mended
+}

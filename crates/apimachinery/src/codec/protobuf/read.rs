@@ -1,0 +1,83 @@
+//! The one reader of protobuf for all types.
+
+use super::wire::{self, Field, Fields};
+use crate::MAX_DEPTH;
+use crate::codec::DecodeError;
+use crate::reflect::{List, Map, Reflect, Struct, Type, ViewMut};
+
+/// Fills in `target` from a message without an envelope. Unknown fields are skipped, and invalid UTF-8 becomes U+FFFD.
+pub fn read(message: &[u8], target: &mut dyn Struct) -> Result<(), DecodeError> {
+    read_struct(message, target, 0)
+}
+
+/// `depth` counts as JSON would, so that what is read here can be read again after it was printed.
+fn read_struct(message: &[u8], target: &mut dyn Struct, depth: usize) -> Result<(), DecodeError> {
+    if depth >= MAX_DEPTH {
+        return Err(DecodeError::too_deep());
+    }
+    let info = target.info();
+    let depth = depth + usize::from(!info.untagged);
+    for field in Fields::of(message) {
+        let (tag, value) = field?;
+        let Ok(position) = info.by_tag.binary_search_by_key(&tag, |(tag, _)| *tag) else { continue };
+        let index = info.by_tag[position].1;
+        let (Some(facts), Some(target)) = (info.fields.get(index), target.get_mut(index)) else { continue };
+        match (target.view_mut(), value) {
+            (ViewMut::List(list), Field::Bytes(bytes)) if facts.wrapped => read_wrapped(bytes, list, depth)?,
+            (ViewMut::List(list), Field::Bytes(bytes)) if matches!(facts.ty, Type::List(Type::Int32 | Type::Int64)) => {
+                read_packed(bytes, list, depth)?;
+            }
+            _ => read_field(value, target, depth)?,
+        }
+    }
+    Ok(())
+}
+
+fn read_field(value: Field<'_>, target: &mut dyn Reflect, depth: usize) -> Result<(), DecodeError> {
+    match (target.view_mut(), value) {
+        (ViewMut::Bool(flag), Field::Varint(number)) => *flag = number != 0,
+        (ViewMut::Int32(target), Field::Varint(number)) => *target = number as i32,
+        (ViewMut::Int64(target), Field::Varint(number)) => *target = number.cast_signed(),
+        (ViewMut::Float(target), Field::Fixed(bits)) => *target = f64::from_bits(bits),
+        (ViewMut::String(text), Field::Bytes(bytes)) => *text = String::from_utf8_lossy(bytes).into_owned(),
+        (ViewMut::Bytes(target), Field::Bytes(bytes)) => bytes.clone_into(target),
+        (ViewMut::Pointer(pointer), _) => read_field(value, pointer.fill(), depth)?,
+        (ViewMut::List(list), _) => read_field(value, list.append_zero(), depth + 1)?,
+        (ViewMut::Map(map), Field::Bytes(entry)) => read_entry(entry, map, depth + 1)?,
+        (ViewMut::Struct(fields), Field::Bytes(message)) => read_struct(message, fields, depth)?,
+        (ViewMut::Opaque(opaque), Field::Bytes(message)) => {
+            opaque.read_protobuf(message).map_err(DecodeError::Mismatch)?;
+        }
+        _ => return Err(wire::malformed("wireType")),
+    }
+    Ok(())
+}
+
+fn read_entry(entry: &[u8], map: &mut dyn Map, depth: usize) -> Result<(), DecodeError> {
+    let target = map.insert_zero(String::from_utf8_lossy(wire::find_bytes(entry, 1)?).into_owned());
+    for field in Fields::of(entry) {
+        match (field?, target.view_mut()) {
+            ((2, Field::Bytes(message)), ViewMut::List(list)) => read_wrapped(message, list, depth)?,
+            ((2, value), _) => read_field(value, target, depth)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn read_wrapped(message: &[u8], list: &mut dyn List, depth: usize) -> Result<(), DecodeError> {
+    for field in Fields::of(message) {
+        if let (1, value) = field? {
+            read_field(value, list.append_zero(), depth + 1)?;
+        }
+    }
+    Ok(())
+}
+
+fn read_packed(bytes: &[u8], list: &mut dyn List, depth: usize) -> Result<(), DecodeError> {
+    let mut numbers = Fields::of(bytes);
+    while !numbers.rest().is_empty() {
+        read_field(Field::Varint(numbers.varint()?), list.append_zero(), depth)?;
+    }
+    Ok(())
+}

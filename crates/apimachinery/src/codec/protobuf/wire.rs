@@ -1,0 +1,149 @@
+//! The wire format, for code that handles a message without decoding it.
+
+use crate::codec::DecodeError;
+
+const VARINT: u64 = 0;
+const FIXED64: u64 = 1;
+const BYTES: u64 = 2;
+const FIXED32: u64 = 5;
+
+/// The value of a field.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Field<'a> {
+    /// An integer or a boolean.
+    Varint(u64),
+    /// The bits of a floating-point number.
+    Fixed(u64),
+    /// Text, bytes or a message.
+    Bytes(&'a [u8]),
+}
+
+/// The fields of a message with their numbers. It ends after the first error.
+#[derive(Debug, Clone)]
+pub struct Fields<'a>(&'a [u8]);
+
+impl<'a> Fields<'a> {
+    /// The fields of `message`.
+    pub fn of(message: &'a [u8]) -> Self {
+        Self(message)
+    }
+
+    /// What has not been read yet.
+    pub fn rest(&self) -> &'a [u8] {
+        self.0
+    }
+
+    pub(super) fn varint(&mut self) -> Result<u64, DecodeError> {
+        let mut value = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = *self.0.split_off_first().ok_or_else(truncated)?;
+            value |= u64::from(byte & 0x7F) << shift;
+            if byte < 0x80 {
+                return Ok(value);
+            }
+        }
+        Err(malformed("integer"))
+    }
+
+    fn take(&mut self, length: u64) -> Result<&'a [u8], DecodeError> {
+        usize::try_from(length).ok().and_then(|length| self.0.split_off(..length)).ok_or_else(truncated)
+    }
+
+    fn field(&mut self) -> Result<(u32, Field<'a>), DecodeError> {
+        let key = self.varint()?;
+        let tag = u32::try_from(key >> 3).ok().filter(|&tag| tag > 0).ok_or_else(|| malformed("tag"))?;
+        let little_endian = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let value = match key & 7 {
+            VARINT => Field::Varint(self.varint()?),
+            FIXED64 => Field::Fixed(little_endian(self.take(8)?)),
+            FIXED32 => Field::Fixed(little_endian(self.take(4)?)),
+            BYTES => Field::Bytes(self.varint().and_then(|length| self.take(length))?),
+            _ => return Err(malformed("wireType")),
+        };
+        Ok((tag, value))
+    }
+}
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = Result<(u32, Field<'a>), DecodeError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        (!self.0.is_empty()).then(|| self.field().inspect_err(|_| self.0 = &[]))
+    }
+}
+
+fn truncated() -> DecodeError {
+    DecodeError::Malformed("unexpected EOF".into())
+}
+
+pub(super) fn malformed(what: &str) -> DecodeError {
+    DecodeError::Malformed(format!("proto: illegal {what}"))
+}
+
+fn find(message: &[u8], tag: u32) -> Result<Option<Field<'_>>, DecodeError> {
+    Fields::of(message).try_fold(None, |found, field| field.map(|(at, value)| (at == tag).then_some(value).or(found)))
+}
+
+/// The last field with this number as bytes, which are empty if there is none.
+pub fn find_bytes(message: &[u8], tag: u32) -> Result<&[u8], DecodeError> {
+    match find(message, tag)? {
+        Some(Field::Bytes(bytes)) => Ok(bytes),
+        Some(_) => Err(malformed("wireType")),
+        None => Ok(&[]),
+    }
+}
+
+/// The last field with this number as an integer, which is 0 if there is none.
+pub(crate) fn find_int(message: &[u8], tag: u32) -> Result<i64, DecodeError> {
+    match find(message, tag)? {
+        Some(Field::Varint(number)) => Ok(number.cast_signed()),
+        Some(_) => Err(malformed("wireType")),
+        None => Ok(0),
+    }
+}
+
+fn write_varint(mut value: u64, out: &mut Vec<u8>) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
+}
+
+fn write_key(tag: u32, wire_type: u64, out: &mut Vec<u8>) {
+    write_varint(u64::from(tag) << 3 | wire_type, out);
+}
+
+pub(crate) fn write_int(tag: u32, value: i64, out: &mut Vec<u8>) {
+    write_key(tag, VARINT, out);
+    write_varint(value.cast_unsigned(), out);
+}
+
+pub(super) fn write_float(tag: u32, value: f64, out: &mut Vec<u8>) {
+    write_key(tag, FIXED64, out);
+    out.extend_from_slice(&value.to_le_bytes());
+}
+
+/// Appends what precedes a field of `length` bytes.
+pub fn write_header(tag: u32, length: usize, out: &mut Vec<u8>) {
+    write_key(tag, BYTES, out);
+    write_varint(length as u64, out);
+}
+
+/// Appends a field of text or bytes, or a message that is already encoded.
+pub fn write_bytes(tag: u32, bytes: &[u8], out: &mut Vec<u8>) {
+    write_header(tag, bytes.len(), out);
+    out.extend_from_slice(bytes);
+}
+
+/// Appends a field with the message that `body` writes.
+pub fn write_message(tag: u32, out: &mut Vec<u8>, body: impl FnOnce(&mut Vec<u8>)) {
+    write_key(tag, BYTES, out);
+    let start = out.len();
+    body(out);
+    // The length is known only now: append it, then turn it to the front.
+    let end = out.len();
+    write_varint((end - start) as u64, out);
+    let width = out.len() - end;
+    out[start..].rotate_right(width);
+}

@@ -1,0 +1,153 @@
+//! The static facts about types and their fields.
+
+/// The type of a field.
+#[derive(Debug, Clone, Copy)]
+pub enum Type {
+    /// `bool`.
+    Bool,
+    /// `i32`.
+    Int32,
+    /// `i64`.
+    Int64,
+    /// `f64`.
+    Float,
+    /// `String`.
+    String,
+    /// `Vec<u8>`.
+    Bytes,
+    /// An `Option`.
+    Pointer(&'static Type),
+    /// A `Vec`.
+    List(&'static Type),
+    /// A map with string keys.
+    Map(&'static Type),
+    /// A struct. Its table is behind a function because types may contain themselves.
+    Struct(fn() -> &'static StructInfo),
+    /// A type with an encoding of its own, by upstream's name: `Time`, `MicroTime`, `Quantity`, `IntOrString`,
+    /// `RawExtension`, `FieldsV1` or `JSON`.
+    Opaque(&'static str),
+    /// Any JSON.
+    Json,
+}
+
+impl Type {
+    /// The type behind the pointer, or else this one.
+    pub fn pointee(self) -> Self {
+        match self {
+            Self::Pointer(inner) => *inner,
+            other => other,
+        }
+    }
+
+    /// The field table, if this is a struct or a pointer to one.
+    pub fn struct_info(self) -> Option<&'static StructInfo> {
+        match self.pointee() {
+            Self::Struct(info) => Some(info()),
+            _ => None,
+        }
+    }
+}
+
+/// A type that can describe itself without a value at hand.
+pub trait Described {
+    /// The description.
+    const TYPE: Type;
+}
+
+/// The facts about a struct. Text that does not apply is empty. Build one only from [`StructInfo::of`]: more facts
+/// may be added.
+#[derive(Debug)]
+pub struct StructInfo {
+    /// The type's name, such as `PodSpec`.
+    pub name: &'static str,
+    /// What precedes the name in OpenAPI, such as `io.k8s.api.core.v1`.
+    pub package: &'static str,
+    /// The `apiVersion` of a type that is sent on its own.
+    pub api_version: &'static str,
+    /// The `kind` of a type that is sent on its own.
+    pub kind: &'static str,
+    /// `atomic` if a field manager owns it as a whole.
+    pub map_type: &'static str,
+    /// Its `x-kubernetes-unions`, as JSON.
+    pub unions: &'static str,
+    /// Whether its JSON form is that of just one field: the last that is not empty, else the first.
+    pub untagged: bool,
+    /// The fields, in the order of JSON output.
+    pub fields: &'static [FieldInfo],
+    /// Protobuf numbers in rising order, each with its index in `fields`.
+    pub by_tag: &'static [(u32, usize)],
+}
+
+impl StructInfo {
+    /// A struct with no special facts.
+    pub const fn of(name: &'static str, fields: &'static [FieldInfo], by_tag: &'static [(u32, usize)]) -> Self {
+        Self { name, package: "", api_version: "", kind: "", map_type: "", unions: "", untagged: false, fields, by_tag }
+    }
+
+    /// The field with this JSON name, looking into inlined structs too.
+    pub fn field(&self, name: &str) -> Option<&'static FieldInfo> {
+        self.fields.iter().find_map(|field| match field.inline {
+            true => field.ty.struct_info()?.field(name),
+            false => (field.name == name).then_some(field),
+        })
+    }
+}
+
+/// The facts about a field. Text that does not apply is empty. Build one only from [`FieldInfo::of`]: more facts may
+/// be added.
+#[derive(Debug)]
+pub struct FieldInfo {
+    /// Its name in JSON.
+    pub name: &'static str,
+    /// Its number in protobuf, or 0 if it is not sent there.
+    pub tag: u32,
+    /// Its type.
+    pub ty: Type,
+    /// Whether, in JSON, its own fields or entries appear in its place.
+    pub inline: bool,
+    /// Whether JSON leaves it out if it is unset, or an empty or zero scalar, list or map.
+    pub omit_empty: bool,
+    /// Whether JSON leaves it out in place of printing `null`.
+    pub omit_zero: bool,
+    /// Whether protobuf wraps this list in a message.
+    pub wrapped: bool,
+    /// Whether OpenAPI lists it as required.
+    pub required: bool,
+    /// Its strategies in a strategic merge patch, separated by commas.
+    pub patch_strategy: &'static str,
+    /// The field by which a strategic merge patch matches its elements.
+    pub patch_merge_key: &'static str,
+    /// `atomic`, `set` or `map`.
+    pub list_type: &'static str,
+    /// The fields that identify an element of a list of type `map`.
+    pub list_map_keys: &'static [&'static str],
+    /// `atomic` or `granular`.
+    pub map_type: &'static str,
+    /// The values that it, or each of its elements, may take.
+    pub one_of: &'static [&'static str],
+    /// The default that OpenAPI publishes, as JSON. The `{}` of every struct that is no pointer is left out.
+    pub default: &'static str,
+}
+
+impl FieldInfo {
+    /// A field with no special facts.
+    pub const fn of(ty: Type) -> Self {
+        Self {
+            name: "",
+            tag: 0,
+            ty,
+            inline: false,
+            omit_empty: false,
+            omit_zero: false,
+            wrapped: false,
+            required: false,
+            patch_strategy: "",
+            patch_merge_key: "",
+            list_type: "",
+            list_map_keys: &[],
+            map_type: "",
+            one_of: &[],
+            default: "",
+        }
+    }
+}
