@@ -19,6 +19,7 @@ pub mod selector;
 pub mod status;
 #[cfg(test)]
 mod testing;
+pub mod validation;
 pub mod version;
 pub mod yaml;
 

@@ -3,11 +3,13 @@
 mod fields;
 mod labels;
 mod parse;
+mod structured;
 #[cfg(test)]
 mod tests;
 
 pub use fields::{FieldRequirement, FieldSelector};
 pub use labels::{Operator, Requirement, Selector, format_labels};
+pub use structured::format_label_selector;
 
 use crate::field::FieldErrors;
 use crate::go_format::quote;
