@@ -1,12 +1,13 @@
 //! Where an API server keeps its objects.
 //!
 //! [`Storage`] is a key-value store with etcd's model: every write takes the next global [`Revision`], and the recent
-//! past can be read and watched. [`MemoryStorage`] implements it.
+//! past can be read and watched. [`MemoryStorage`] and [`EmbeddedStorage`] implement it.
 //!
 //! A [`Cache`] follows the keys of one resource and serves its gets, lists and watches from memory. Nothing here knows
 //! what the bytes mean: the server supplies an [`Indexer`].
 
 mod cache;
+mod embedded;
 mod error;
 mod local;
 mod memory;
@@ -17,6 +18,7 @@ pub use cache::{
     Cache, Change, Filter, Freshness, Indexed, Indexer, Item, ListRequest, Packed, Page, WatchEvent, WatchRequest,
     WatchStart, Watcher,
 };
+pub use embedded::{EmbeddedStorage, OpenError};
 pub use error::{BoxError, Result, StorageError};
 pub use memory::MemoryStorage;
 pub use storage::{Batch, Entry, Feed, Mutation, Range, RangeRequest, Revision, Storage};
