@@ -8,6 +8,7 @@ pub mod duration;
 pub mod field;
 pub mod go_format;
 pub mod jsonpath;
+pub mod managed_fields;
 pub mod meta;
 pub mod names;
 pub mod patch;

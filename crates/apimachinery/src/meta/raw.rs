@@ -135,3 +135,10 @@ raw_json!(
     Json,
     "JSON"
 );
+
+impl FieldsV1 {
+    /// Holds text that is known to be compact, well-formed and within the limit on depth.
+    pub(crate) fn of_compact(text: String) -> Self {
+        Self(Raw { text: text.into(), parsed: OnceLock::new() })
+    }
+}

@@ -97,7 +97,13 @@ impl PartialEq for Node<'_> {
             (Self::String(a), Self::String(b)) => a == b,
             (Self::List(a), Self::List(b)) => a.len() == b.len() && a.iter().eq(b.iter()),
             (Self::Map(a), Self::Map(b)) => {
-                a.len() == b.len() && a.iter().all(|(key, value)| b.get(key).is_some_and(|other| value == other))
+                // Equal objects nearly always list their keys in the same order, which spares looking them up.
+                let mut others = b.iter();
+                a.iter().all(|(key, value)| match others.next() {
+                    Some((other_key, other)) if other_key == key => value == other,
+                    Some(_) => b.get(key).is_some_and(|other| value == other),
+                    None => false,
+                }) && others.next().is_none()
             }
             _ => false,
         }

@@ -2,6 +2,7 @@
 
 mod go_text;
 mod openapi;
+mod tables;
 mod types;
 
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use serde_json::Value;
 
 pub(crate) use go_text::GoText;
 use openapi::Definitions;
-pub(crate) use types::{Field, Type};
+pub(crate) use types::{Field, ListType, MapType, Scalar, Shape, Topology, Type};
 
 use crate::reflect::StructInfo;
 
@@ -44,7 +45,7 @@ impl Schema {
     pub(crate) fn root(&self) -> Type<'_> {
         match &self.0 {
             Source::OpenApi(definitions) => definitions.root(),
-            Source::Struct(_info) => Type::Deduced,
+            Source::Struct(info) => Type::Struct(info, None),
         }
     }
 }

@@ -3,6 +3,9 @@
 use serde_json::Value;
 
 use super::openapi::{Definition, Definitions, MapDefinition};
+use super::tables;
+use crate::meta::ObjectMeta;
+use crate::reflect::{self, Described, FieldInfo, Node, StructInfo};
 
 /// A place in a schema.
 #[derive(Debug, Clone, Copy)]
@@ -14,6 +17,24 @@ pub(crate) enum Type<'a> {
     Scalar(Scalar),
     /// A type from OpenAPI, and whether the place where it is used makes it an atomic map or a granular one.
     Defined(&'a Definitions, &'a Definition, Option<bool>),
+    /// A Rust struct, and whether the field that holds it makes it atomic or granular.
+    Struct(&'static StructInfo, Option<bool>),
+    /// A Rust map of these values, and whether it is atomic.
+    MapOf(&'static reflect::Type, bool),
+    /// A Rust list of these items, and the field that holds it.
+    ListOf(&'static reflect::Type, Option<&'static FieldInfo>),
+}
+
+/// What a type makes of a value.
+pub(crate) enum Shape<'a> {
+    Scalar(Scalar),
+    List(ListType<'a>),
+    Map(MapType<'a>),
+}
+
+pub(crate) struct ListType<'a> {
+    pub(crate) items: Type<'a>,
+    pub(crate) topology: Topology<'a>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -38,6 +59,7 @@ pub(crate) struct MapType<'a> {
 enum Fields<'a> {
     None,
     Defined(&'a Definitions, &'a MapDefinition),
+    Table(&'static StructInfo),
 }
 
 /// A declared field.
@@ -74,14 +96,60 @@ pub(crate) struct ListKey<'a> {
 
 impl<'a> Type<'a> {
     pub(super) fn object_meta() -> Self {
-        Self::Deduced
+        tables::resolve(ObjectMeta::TYPE, None)
+    }
+
+    /// The shape that fits `value` if the type allows it, and otherwise the shape that the type prefers.
+    pub(crate) fn shape(self, value: &Node<'_>) -> Shape<'a> {
+        let fitting = match value {
+            Node::Null | Node::Map(_) => None,
+            Node::List(_) => self.list().map(Shape::List),
+            _ => self.scalar().map(Shape::Scalar),
+        };
+        fitting
+            .or_else(|| self.map().map(Shape::Map))
+            .or_else(|| self.scalar().map(Shape::Scalar))
+            .or_else(|| self.list().map(Shape::List))
+            .unwrap_or(Shape::Scalar(Scalar::Any))
+    }
+
+    fn scalar(self) -> Option<Scalar> {
+        match self {
+            Self::Deduced | Self::Opaque => Some(Scalar::Any),
+            Self::Scalar(scalar) => Some(scalar),
+            Self::Defined(_, definition, _) => definition.scalar,
+            Self::Struct(..) | Self::MapOf(..) | Self::ListOf(..) => None,
+        }
+    }
+
+    pub(crate) fn list(self) -> Option<ListType<'a>> {
+        let topology = match self {
+            Self::Deduced | Self::Opaque | Self::ListOf(_, None) => Topology::Atomic,
+            Self::Defined(_, definition, _) => match &definition.list.as_ref()?.keys {
+                Some(keys) => {
+                    Topology::by(keys.iter().map(|(name, default)| ListKey { name, default: default.clone() }))
+                }
+                None => Topology::Atomic,
+            },
+            Self::ListOf(item, Some(field)) => tables::topology(*item, field),
+            Self::Scalar(_) | Self::Struct(..) | Self::MapOf(..) => return None,
+        };
+        Some(ListType { items: self.items(), topology })
     }
 
     pub(crate) fn map(self) -> Option<MapType<'a>> {
         match self {
             Self::Deduced => Some(MapType { atomic: false, fields: Fields::None, others: Some(self) }),
             Self::Opaque => Some(MapType { atomic: true, fields: Fields::None, others: Some(self) }),
-            Self::Scalar(_) => None,
+            Self::Scalar(_) | Self::ListOf(..) => None,
+            Self::Struct(info, atomic) => Some(MapType {
+                atomic: atomic.unwrap_or(info.map_type == "atomic"),
+                fields: Fields::Table(info),
+                others: info.fields.is_empty().then_some(Self::Deduced),
+            }),
+            Self::MapOf(values, atomic) => {
+                Some(MapType { atomic, fields: Fields::None, others: Some(tables::resolve(*values, None)) })
+            }
             Self::Defined(definitions, definition, atomic) => definition.map.as_ref().map(|map| MapType {
                 atomic: atomic.unwrap_or(map.atomic),
                 fields: if map.properties.is_empty() { Fields::None } else { Fields::Defined(definitions, map) },
@@ -94,6 +162,7 @@ impl<'a> Type<'a> {
     pub(crate) fn items(self) -> Self {
         match self {
             Self::Defined(definitions, Definition { list: Some(list), .. }, _) => definitions.resolve(list.items),
+            Self::ListOf(item, _) => tables::resolve(*item, None),
             _ => Self::Opaque,
         }
     }
@@ -104,14 +173,36 @@ impl<'a> MapType<'a> {
         match self.fields {
             Fields::None => None,
             Fields::Defined(definitions, map) => definitions.field(map, name),
+            Fields::Table(info) => info.field(name).map(|field| Field {
+                ty: tables::resolve(field.ty, Some(field)),
+                patch: PatchRule::new(field.patch_strategy, field.patch_merge_key),
+            }),
         }
+    }
+
+    /// The type of the member `name`, declared or not. `None` if there may be no such member.
+    pub(crate) fn member(self, name: &str) -> Option<Type<'a>> {
+        self.field(name).map(|field| field.ty).or(self.others)
+    }
+}
+
+impl<'a> Topology<'a> {
+    /// A list with these keys, or a set if there are none.
+    pub(super) fn by(keys: impl Iterator<Item = ListKey<'a>>) -> Self {
+        let mut keys: Vec<_> = keys.collect();
+        keys.sort_unstable_by_key(|key| key.name);
+        if keys.is_empty() { Self::Set } else { Self::Keyed(keys) }
+    }
+
+    pub(crate) fn is_atomic(&self) -> bool {
+        matches!(self, Self::Atomic)
     }
 }
 
 impl<'a> PatchRule<'a> {
     /// From the texts of `x-kubernetes-patch-strategy` and `x-kubernetes-patch-merge-key`.
     pub(super) fn new(strategy: &str, merge_key: &'a str) -> Self {
-        let has = |wanted| strategy.split(',').any(|name| name == wanted);
+        let has = |wanted| !strategy.is_empty() && strategy.split(',').any(|name| name == wanted);
         Self {
             merge: has("merge"),
             replace: has("replace"),
