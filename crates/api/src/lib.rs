@@ -3,6 +3,8 @@
 //! Types have Go's zero values: only a field that upstream holds by pointer is an `Option`. Defaults and conversions
 //! are implementations of the traits in [`keelson_apimachinery::scheme`].
 
+mod conversions;
+mod defaults;
 #[rustfmt::skip]
 mod generated;
 

@@ -1,0 +1,3 @@
+//! Implementations of `Convert`, by group.
+
+pub(crate) mod autoscaling;
