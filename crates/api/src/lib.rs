@@ -7,5 +7,7 @@ mod conversions;
 mod defaults;
 #[rustfmt::skip]
 mod generated;
+#[cfg(test)]
+mod round_trip;
 
 pub use generated::*;

@@ -2,6 +2,8 @@
 
 pub mod json;
 pub mod protobuf;
+#[cfg(test)]
+mod tests;
 
 /// Why bytes could not be read as a type.
 #[derive(Debug, thiserror::Error)]

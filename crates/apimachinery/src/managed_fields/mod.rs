@@ -17,6 +17,8 @@ mod prune;
 mod reset;
 mod scale;
 mod set;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use std::mem::replace;

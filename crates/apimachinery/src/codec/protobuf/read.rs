@@ -23,6 +23,7 @@ fn read_struct(message: &[u8], target: &mut dyn Struct, depth: usize) -> Result<
         let index = info.by_tag[position].1;
         let (Some(facts), Some(target)) = (info.fields.get(index), target.get_mut(index)) else { continue };
         match (target.view_mut(), value) {
+            (ViewMut::List(_) | ViewMut::Map(_), _) if depth >= MAX_DEPTH => return Err(DecodeError::too_deep()),
             (ViewMut::List(list), Field::Bytes(bytes)) if facts.wrapped => read_wrapped(bytes, list, depth)?,
             (ViewMut::List(list), Field::Bytes(bytes)) if matches!(facts.ty, Type::List(Type::Int32 | Type::Int64)) => {
                 read_packed(bytes, list, depth)?;

@@ -1,0 +1,98 @@
+//! Every kind, filled at random, comes back unchanged from JSON and from protobuf.
+
+use keelson_apimachinery::codec::{json, protobuf};
+use keelson_apimachinery::reflect::{Reflect, Struct, ViewMut};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::generated::KINDS;
+
+/// Lists, maps and pointers stay empty below this depth, which ends the types that contain themselves.
+const DEEPEST: usize = 10;
+const TEXTS: [&str; 4] = ["", "a", "<\"é\\>\n", "😀\u{2028}"];
+/// Each type with an encoding of its own accepts some of these.
+const OPAQUE_TEXTS: [&str; 5] =
+    [r#""2020-02-29T12:00:00Z""#, r#""2020-02-29T12:00:00.123456Z""#, r#""1500m""#, "8080", r#"{"b":[1.5],"a":null}"#];
+
+/// Fills in values from a list of random numbers, which it goes through again and again.
+struct Filler(std::iter::Cycle<std::vec::IntoIter<i64>>);
+
+impl Filler {
+    fn number(&mut self) -> i64 {
+        self.0.next().unwrap()
+    }
+
+    fn below(&mut self, limit: usize) -> usize {
+        self.number() as usize % limit
+    }
+
+    fn fill(&mut self, target: &mut dyn Reflect, depth: usize) {
+        let count = if depth < DEEPEST { self.below(3) } else { 0 };
+        match target.view_mut() {
+            ViewMut::Bool(flag) => *flag = count > 0,
+            ViewMut::Int32(number) => *number = self.number() as i32,
+            ViewMut::Int64(number) => *number = self.number(),
+            ViewMut::Float(number) => *number = self.number() as f64 / 1e15,
+            ViewMut::String(text) => *text = TEXTS[self.below(TEXTS.len())].into(),
+            ViewMut::Bytes(bytes) => *bytes = self.number().to_le_bytes()[..count].into(),
+            ViewMut::Json(value) => *value = self.number().into(),
+            ViewMut::Pointer(pointer) if count == 1 => self.fill(pointer.fill(), depth + 1),
+            ViewMut::Pointer(_) => {}
+            ViewMut::List(list) => (0..count).for_each(|_| self.fill(list.append_zero(), depth + 2)),
+            ViewMut::Map(map) => {
+                TEXTS[..count].iter().for_each(|&key| self.fill(map.insert_zero(key.into()), depth + 2))
+            }
+            ViewMut::Struct(fields) => self.fill_struct(fields, depth),
+            ViewMut::Opaque(opaque) => {
+                let mut texts = OPAQUE_TEXTS.iter().cycle().skip(self.below(OPAQUE_TEXTS.len()));
+                assert!(texts.by_ref().take(OPAQUE_TEXTS.len()).any(|text| opaque.read_json(text).is_ok()));
+            }
+        }
+    }
+
+    fn fill_struct(&mut self, fields: &mut dyn Struct, depth: usize) {
+        for (index, field) in fields.info().fields.iter().enumerate() {
+            // A field without a number, such as `kind`, travels in the envelope.
+            if field.tag != 0 {
+                self.fill(fields.get_mut(index).unwrap(), depth);
+            }
+        }
+        // JSON has no form for a choice of which nothing is chosen.
+        if fields.info().untagged
+            && let ViewMut::Pointer(schema) = fields.get_mut(0).unwrap().view_mut()
+        {
+            schema.fill();
+        }
+    }
+}
+
+fn message(value: &dyn Struct) -> Vec<u8> {
+    let mut out = Vec::new();
+    protobuf::write(value, &mut out);
+    out
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 8, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn every_kind_survives_both_codecs(numbers in prop::collection::vec(any::<i64>(), 997)) {
+        let mut filler = Filler(numbers.into_iter().cycle());
+        for new in KINDS {
+            let [mut original, mut from_text, mut from_tree, mut from_message] = [new(), new(), new(), new()];
+            filler.fill_struct(&mut *original, 0);
+            let (name, text) = (original.info().name, json::to_string(&*original));
+
+            prop_assert_eq!(json::read(text.as_bytes(), &mut *from_text).unwrap(), [], "{}", name);
+            prop_assert_eq!(&json::to_string(&*from_text), &text);
+
+            let tree = json::to_value(&*original);
+            json::read_value(&tree, &mut *from_tree).unwrap();
+            prop_assert_eq!(json::to_value(&*from_tree), tree);
+
+            protobuf::read(&message(&*original), &mut *from_message).unwrap();
+            prop_assert_eq!(json::to_string(&*from_message), text);
+            prop_assert_eq!(message(&*from_message), message(&*original), "{}", name);
+        }
+    }
+}
