@@ -1,0 +1,31 @@
+# With PROFILE=dev, test-upstream uses the build that the tests use.
+PROFILE ?= release
+
+.PHONY: run build test test-etcd test-upstream lint generate
+
+run:
+	cargo run --release -p keelson -- up
+
+build:
+	cargo build --workspace --profile $(PROFILE) $(if $(filter dev,$(PROFILE)),--all-targets)
+
+# Needs only Rust.
+test:
+	cargo test --workspace
+
+# Needs what test-e2e/README.md lists.
+test-upstream: build
+	KEELSON_BIN=target/$(patsubst dev,debug,$(PROFILE)) test-e2e/check-floors
+
+# Needs Go, ruff and mypy.
+lint:
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
+	cd hack/benchmark/generator && cargo fmt --check && cargo clippy --all-targets --target-dir ../../../target -- -D warnings
+	cd hack/api-facts && test -z "$$(gofmt -l .)" && go vet ./...
+	ruff format --check
+	ruff check
+	mypy
+
+generate:
+	cargo run -p keelson-code-generator
