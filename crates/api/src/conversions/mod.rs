@@ -1,3 +1,4 @@
 //! Implementations of `Convert`, by group.
 
+mod apiextensions;
 pub(crate) mod autoscaling;

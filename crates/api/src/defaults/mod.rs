@@ -1,5 +1,6 @@
 //! Implementations of `Defaults`, by group.
 
+mod apiextensions;
 mod authentication;
 mod authorization;
 mod autoscaling;
