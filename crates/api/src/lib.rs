@@ -7,6 +7,7 @@ mod conversions;
 mod defaults;
 #[rustfmt::skip]
 mod generated;
+mod pod_spec;
 #[cfg(test)]
 mod round_trip;
 
