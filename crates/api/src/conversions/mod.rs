@@ -2,3 +2,4 @@
 
 mod apiextensions;
 pub(crate) mod autoscaling;
+mod events;

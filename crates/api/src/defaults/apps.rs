@@ -3,7 +3,7 @@
 use keelson_apimachinery::meta::TypeMeta;
 use keelson_apimachinery::scheme::Defaults;
 
-use super::pod::{default_claim_spec, default_template, default_text, round_resources};
+use super::pod::{default_template, default_text};
 use crate::apps::v1::{ControllerRevision, DaemonSet, Deployment, ReplicaSet, StatefulSet};
 
 const ROLLING_UPDATE: &str = "RollingUpdate";
@@ -74,10 +74,7 @@ impl Defaults for StatefulSet {
         default_text(&mut retention.when_scaled, "Retain");
         for claim in &mut spec.volume_claim_templates {
             claim.types = TypeMeta::new("v1", "PersistentVolumeClaim");
-            default_claim_spec(&mut claim.spec);
-            default_text(&mut claim.status.phase, "Pending");
-            round_resources(&mut claim.status.capacity);
-            round_resources(&mut claim.status.allocated_resources);
+            claim.set_defaults();
         }
         default_template(&mut spec.template);
     }

@@ -2,6 +2,7 @@
 
 use keelson_apimachinery::scheme::Defaults;
 
+use super::core::default_volume_spec;
 use crate::storage::v1::{
     CSIDriver, CSINode, CSIStorageCapacity, StorageClass, VolumeAttachment, VolumeAttributesClass,
 };
@@ -28,7 +29,11 @@ impl Defaults for CSIDriver {
     }
 }
 
-impl Defaults for VolumeAttachment {}
+impl Defaults for VolumeAttachment {
+    fn set_defaults(&mut self) {
+        self.spec.source.inline_volume_spec.as_deref_mut().into_iter().for_each(default_volume_spec);
+    }
+}
 
 impl Defaults for CSINode {}
 
