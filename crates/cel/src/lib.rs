@@ -1,0 +1,28 @@
+//! The Common Expression Language as Kubernetes 1.34 offers it.
+//!
+//! An [`Environment`] declares variables and compiles source text into a [`Program`], which knows the most that it can
+//! cost. A program runs against [`Bindings`], which borrow the caller's data, and draws on a [`Budget`]. Nothing here
+//! waits: a question for the authorizer ends the evaluation with [`EvalError::Undecided`], and the caller answers it
+//! and evaluates again.
+
+mod authorizer;
+mod bindings;
+mod check;
+mod cost;
+mod environment;
+mod error;
+mod eval;
+pub mod formats;
+mod library;
+mod program;
+mod syntax;
+mod types;
+mod value;
+
+pub use authorizer::{AccessCheck, Decision};
+pub use bindings::Bindings;
+pub use cost::Budget;
+pub use environment::Environment;
+pub use error::{CompileError, EvalError};
+pub use program::Program;
+pub use types::Type;
