@@ -13,7 +13,12 @@ build:
 test:
 	cargo test --workspace
 
-# Needs what test-e2e/README.md lists.
+# This and test-upstream need what test-e2e/README.md lists.
+test-etcd:
+	set -e; programs=$$(hack/get-reference); for etcd in etcd etcd-3.4; do \
+		ETCD=$$programs/$$etcd cargo test --workspace --features keelson-storage/etcd --tests -- --ignored etcd::; \
+	done
+
 test-upstream: build
 	KEELSON_BIN=target/$(patsubst dev,debug,$(PROFILE)) test-e2e/check-floors
 

@@ -35,6 +35,9 @@ pub enum StorageError {
         /// The revision of the store.
         current: Revision,
     },
+    /// The store takes no value of this size.
+    #[error("the object is too large for the store")]
+    TooLarge,
     /// The store cannot answer. A write that ends so may or may not have taken effect.
     #[error("storage is unavailable: {0}")]
     Unavailable(String),

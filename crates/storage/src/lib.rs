@@ -1,14 +1,19 @@
 //! Where an API server keeps its objects.
 //!
 //! [`Storage`] is a key-value store with etcd's model: every write takes the next global [`Revision`], and the recent
-//! past can be read and watched. [`MemoryStorage`] and [`EmbeddedStorage`] implement it.
+//! past can be read and watched. [`MemoryStorage`], [`EmbeddedStorage`] and, with the feature `etcd`, `EtcdStorage`
+//! implement it.
 //!
 //! A [`Cache`] follows the keys of one resource and serves its gets, lists and watches from memory. Nothing here knows
 //! what the bytes mean: the server supplies an [`Indexer`].
 
+pub mod backup;
 mod cache;
+mod deadline;
 mod embedded;
 mod error;
+#[cfg(feature = "etcd")]
+mod etcd;
 mod local;
 mod memory;
 mod snapshot;
@@ -20,5 +25,7 @@ pub use cache::{
 };
 pub use embedded::{EmbeddedStorage, OpenError};
 pub use error::{BoxError, Result, StorageError};
+#[cfg(feature = "etcd")]
+pub use etcd::{ConnectError, EtcdConfig, EtcdStorage};
 pub use memory::MemoryStorage;
 pub use storage::{Batch, Entry, Feed, Mutation, Range, RangeRequest, Revision, Storage};

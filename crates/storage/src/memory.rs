@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::local::{FIRST_REVISION, Journal, Write};
-use crate::{Entry, Feed, Range, RangeRequest, Result, Revision, Storage};
+use crate::{Batch, Entry, Feed, Range, RangeRequest, Result, Revision, Storage};
 
 /// A [`Storage`] in memory. Times to live run on tokio's clock.
 pub struct MemoryStorage {
@@ -85,7 +85,7 @@ impl State {
             self.deadlines.insert((deadline, revision), Arc::clone(&write.key));
         }
         let previous = replaced.map(|row| row.entry(&write.key));
-        self.journal.publish(write.committed(revision, previous));
+        self.journal.publish(Batch { mutations: vec![write.committed(revision, previous)], revision });
         Ok(revision)
     }
 

@@ -6,8 +6,9 @@ use std::ops::{Bound, RangeBounds};
 /// The keys that have a prefix and do not come before a starting key.
 #[derive(Clone, Debug)]
 pub(crate) struct Span {
-    first: String,
-    end: Option<String>,
+    pub(crate) first: String,
+    /// The least key past the span, if there is one.
+    pub(crate) end: Option<String>,
 }
 
 impl Span {

@@ -9,6 +9,8 @@ use bytes::Bytes;
 use crate::Result;
 
 /// A point in the history of a store. An empty store is at 1, and every write adds one.
+///
+/// On etcd, keys that expire together share a revision.
 pub type Revision = u64;
 
 /// A key with its value.
@@ -70,7 +72,7 @@ pub struct Batch {
 
 /// A key-value store with a global revision. All operations are linearizable.
 ///
-/// Dropping the future of a write does not withdraw the write.
+/// A write whose future is dropped may still take effect.
 #[async_trait]
 pub trait Storage: Send + Sync + 'static {
     /// The current revision.

@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use redb::{Error, ReadOnlyTable, ReadableDatabase, ReadableTable, Table, TableDefinition};
 
 use super::file::StoreFile;
+use crate::backup::Record;
+use crate::deadline::Deadline;
 use crate::local::Write;
 use crate::snapshot::Span;
 use crate::{Entry, Mutation, Revision, StorageError};
@@ -16,8 +17,6 @@ use crate::{Entry, Mutation, Revision, StorageError};
 /// Small, because the watch caches serve the reads, and the kernel keeps the file's pages anyway.
 const CACHE_BYTES: usize = 2 << 20;
 
-/// Milliseconds since the Unix epoch.
-pub(super) type Deadline = u64;
 /// The revision of the last write, when the key expires, and the value.
 type Row = (Revision, Option<Deadline>, &'static [u8]);
 
@@ -25,12 +24,6 @@ const ROWS: TableDefinition<&[u8], Row> = TableDefinition::new("rows");
 const DEADLINES: TableDefinition<(Deadline, Revision), &str> = TableDefinition::new("deadlines");
 /// Kept apart from the rows, since the last write may have been a deletion.
 const REVISION: TableDefinition<(), Revision> = TableDefinition::new("revision");
-
-/// The time after `delay`, by the wall clock: no other clock outlasts a restart.
-pub(super) fn deadline_in(delay: Duration) -> Deadline {
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    now.saturating_add(delay).as_millis().try_into().unwrap_or(Deadline::MAX)
-}
 
 pub(super) struct Database {
     redb: redb::Database,
@@ -53,7 +46,8 @@ impl Database {
         let file = StoreFile::new(file);
         file.check_length()?;
         // redb asserts some things about what it reads.
-        catch_unwind(AssertUnwindSafe(|| Self::on(file))).unwrap_or_else(|_| Err(Error::Corrupted(String::new())))
+        let open = AssertUnwindSafe(|| Self::on(file.clone()));
+        file.exclusively(|| catch_unwind(open).unwrap_or_else(|_| Err(Error::Corrupted(String::new()))))
     }
 
     fn on(file: StoreFile) -> Result<Self, Error> {
@@ -75,6 +69,10 @@ impl Database {
 
     /// Makes all the changes or none. Once this has returned they are on the disk.
     pub(super) fn change<T>(&self, edit: impl FnOnce(&mut Tables<'_>) -> Result<T, Error>) -> Result<T, Error> {
+        self.file.exclusively(|| self.transact(edit))
+    }
+
+    fn transact<T>(&self, edit: impl FnOnce(&mut Tables<'_>) -> Result<T, Error>) -> Result<T, Error> {
         let transaction = self.redb.begin_write()?;
         let mut counter = transaction.open_table(REVISION)?;
         let before = counter.get(())?.map_or(0, |revision| revision.value());
@@ -96,7 +94,7 @@ impl Database {
     pub(super) fn seal(&self) -> Result<(), Error> {
         let mut transaction = self.redb.begin_write()?;
         transaction.set_two_phase_commit(true);
-        Ok(transaction.commit()?)
+        self.file.exclusively(|| Ok(transaction.commit()?))
     }
 
     pub(super) fn sync_failed(&self) -> bool {
@@ -171,6 +169,14 @@ impl View {
             Ok(entry(String::from_utf8_lossy(key.value()).into(), row.value()))
         });
         entries.collect()
+    }
+
+    pub(super) fn records(&self) -> Result<impl Iterator<Item = Result<Record, Error>> + use<>, Error> {
+        Ok(self.rows.range::<&[u8]>(..)?.map(|row| {
+            let (key, row) = row?;
+            let (_, deadline, value) = row.value();
+            Ok(Record { key: String::from_utf8_lossy(key.value()).into(), value: value.to_vec(), deadline })
+        }))
     }
 }
 

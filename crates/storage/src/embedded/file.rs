@@ -45,6 +45,14 @@ impl StoreFile {
         Ok(())
     }
 
+    /// Makes a change that no copy of the file may catch halfway. The lock is the one that [`copy_whole`] takes.
+    pub(super) fn exclusively<T>(&self, change: impl FnOnce() -> Result<T, redb::Error>) -> Result<T, redb::Error> {
+        self.0.file.lock()?;
+        let outcome = change();
+        self.0.file.unlock()?;
+        outcome
+    }
+
     /// Refuses every later change.
     pub(super) fn freeze(&self) {
         self.0.frozen.store(true, Ordering::Relaxed);
@@ -58,6 +66,12 @@ impl StoreFile {
     fn writable(&self) -> io::Result<&File> {
         if self.0.frozen.load(Ordering::Relaxed) { Err(ErrorKind::ReadOnlyFilesystem.into()) } else { Ok(&self.0.file) }
     }
+}
+
+/// Copies the file of a store as it is between two commits. A server that is using it waits meanwhile.
+pub(super) fn copy_whole(mut store: File, copy: &mut File) -> io::Result<()> {
+    store.lock_shared()?;
+    io::copy(&mut store, copy).map(drop)
 }
 
 impl redb::StorageBackend for StoreFile {

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 
 use super::OpenError;
 use super::database::Database;
+use crate::Revision;
 use crate::local::FIRST_REVISION;
 
 const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "format";
 const LOCK_FILE: &str = "lock";
-const STORE_FILE: &str = "store.redb";
+pub(super) const STORE_FILE: &str = "store.redb";
 /// Files are written under this name and then renamed, so that a crash leaves none half made.
 const UNFINISHED_FILE: &str = "unfinished";
 
@@ -51,14 +52,23 @@ impl Folder {
     }
 
     fn create(&self) -> Result<Database, redb::Error> {
-        let database = Database::create(create_private(&self.dir.join(UNFINISHED_FILE))?, FIRST_REVISION)?;
-        self.finish_as(STORE_FILE)?;
-        // The folder may be new as well.
-        File::open(self.dir.join("..")).map_or(Ok(()), |parent| parent.sync_all())?;
+        let database = self.draft(FIRST_REVISION)?;
+        self.adopt_draft()?;
         Ok(database)
     }
 
-    fn write_format(&self) -> io::Result<()> {
+    /// An empty database that is not yet the folder's.
+    pub(super) fn draft(&self, revision: Revision) -> Result<Database, redb::Error> {
+        Database::create(create_private(&self.dir.join(UNFINISHED_FILE))?, revision)
+    }
+
+    pub(super) fn adopt_draft(&self) -> io::Result<()> {
+        self.finish_as(STORE_FILE)?;
+        // The folder may be new as well. Its parent need not be readable.
+        File::open(self.dir.join("..")).map_or(Ok(()), |parent| parent.sync_all())
+    }
+
+    pub(super) fn write_format(&self) -> io::Result<()> {
         let mut file = create_private(&self.dir.join(UNFINISHED_FILE))?;
         file.write_all(format!("{FORMAT}\n").as_bytes())?;
         file.sync_data()?;
@@ -72,7 +82,7 @@ impl Folder {
 }
 
 /// Whether the folder states its format. Fails unless that is the one of this release.
-fn check_format(dir: &Path) -> Result<bool, OpenError> {
+pub(super) fn check_format(dir: &Path) -> Result<bool, OpenError> {
     let text = match fs::read(dir.join(FORMAT_FILE)) {
         Ok(text) => text,
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),

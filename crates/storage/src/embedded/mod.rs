@@ -4,6 +4,7 @@ mod database;
 mod error;
 mod file;
 mod folder;
+mod transfer;
 mod writer;
 
 use std::path::Path;
@@ -18,12 +19,13 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio_util::sync::CancellationToken;
 
 pub use error::OpenError;
+pub(crate) use transfer::{export, import};
 
-use self::database::{View, deadline_in};
+use self::database::View;
 use self::folder::Folder;
 use self::writer::{Job, Writer};
 use crate::local::{Journal, Write};
-use crate::{Entry, Feed, Range, RangeRequest, Result, Revision, Storage, StorageError};
+use crate::{Entry, Feed, Range, RangeRequest, Result, Revision, Storage, StorageError, deadline};
 
 /// Further writers wait for a place in the queue.
 const MAX_QUEUED_WRITES: usize = 1024;
@@ -76,7 +78,7 @@ impl EmbeddedStorage {
     async fn write(&self, write: Write, ttl: Option<Duration>) -> Result<Revision> {
         let place = Arc::clone(&self.places).acquire_owned().await.map_err(|_| StorageError::closed())?;
         let (reply, answer) = oneshot::channel();
-        let job = Job { write, deadline: ttl.map(deadline_in), reply, _place: place };
+        let job = Job { write, deadline: ttl.map(deadline::after), reply, _place: place };
         self.queue.lock().as_ref().and_then(|queue| queue.send(job).ok()).ok_or_else(StorageError::closed)?;
         answer.await.map_err(|_| StorageError::closed())?
     }

@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
-use super::database::{Database, Deadline, deadline_in};
+use super::database::Database;
 use super::folder::Folder;
 use super::{State, unavailable};
+use crate::deadline::{self, Deadline};
 use crate::local::Write;
-use crate::{Mutation, Result, Revision, StorageError};
+use crate::{Batch, Mutation, Result, Revision, StorageError};
 
 /// A commit takes in no further write once it has this much.
 const MAX_GROUP_BYTES: usize = 4 << 20;
@@ -71,9 +72,7 @@ impl Writer {
 
     fn patience(&self) -> Duration {
         let wanted = match &self.disk {
-            Disk::Working { next_deadline, .. } => {
-                next_deadline.map(|due| Duration::from_millis(due.saturating_sub(deadline_in(Duration::ZERO))))
-            }
+            Disk::Working { next_deadline, .. } => next_deadline.map(deadline::time_until),
             Disk::Failed { retry_at } => retry_at.map(|time| time.saturating_duration_since(Instant::now())),
         };
         wanted.map_or(MAX_WAIT, |wanted| wanted.min(MAX_WAIT))
@@ -97,7 +96,7 @@ impl Writer {
     /// The answers to the writes, or none if the disk has failed before.
     fn try_commit(&mut self, writes: Vec<(Write, Option<Deadline>)>) -> Result<Vec<Result<Revision>>, redb::Error> {
         let Disk::Working { database, next_deadline } = &mut self.disk else { return Ok(Vec::new()) };
-        let now = deadline_in(Duration::ZERO);
+        let now = deadline::now();
         let some_are_due = next_deadline.is_some_and(|due| due <= now);
         *next_deadline = writes.iter().filter_map(|(_, deadline)| *deadline).chain(*next_deadline).min();
 
@@ -123,8 +122,8 @@ impl Writer {
         if !mutations.is_empty() {
             let view = Arc::new(database.view()?);
             let mut state = self.state.lock();
+            state.journal.publish(Batch { mutations, revision: view.revision });
             state.view = view;
-            mutations.into_iter().for_each(|mutation| state.journal.publish(mutation));
         }
         Ok(answers)
     }

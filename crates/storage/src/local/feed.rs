@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 
 use super::weight;
@@ -19,12 +18,13 @@ const MAX_WAITING_BYTES: usize = 64 << 20;
 pub(super) struct Feeds {
     by_prefix: BTreeMap<Box<str>, Vec<Weak<Inbox>>>,
     /// Every change up to this revision is in the inboxes. A quiet feed reads it to make progress without being woken.
-    delivered: Arc<AtomicU64>,
+    /// Locked during a delivery, so that no feed sees half of a revision that changed several keys.
+    delivered: Arc<RwLock<Revision>>,
 }
 
 impl Feeds {
     pub(super) fn new(revision: Revision) -> Self {
-        Self { by_prefix: BTreeMap::new(), delivered: Arc::new(AtomicU64::new(revision)) }
+        Self { by_prefix: BTreeMap::new(), delivered: Arc::new(RwLock::new(revision)) }
     }
 
     pub(super) fn open<'a>(&mut self, prefix: &str, backlog: impl Iterator<Item = &'a Mutation>) -> Box<dyn Feed> {
@@ -38,7 +38,13 @@ impl Feeds {
         Box::new(LocalFeed { inbox, delivered: Arc::clone(&self.delivered) })
     }
 
-    pub(super) fn deliver(&self, mutation: &Mutation) {
+    pub(super) fn deliver(&self, batch: &Batch) {
+        let mut delivered = self.delivered.write();
+        batch.mutations.iter().for_each(|mutation| self.route(mutation));
+        *delivered = batch.revision;
+    }
+
+    fn route(&self, mutation: &Mutation) {
         let key = &*mutation.key;
         // Prefixes of the key sort before it, longest last. One that does not match tells how far to skip back.
         let mut upper = Bound::Included(key);
@@ -51,12 +57,11 @@ impl Feeds {
                 upper = Bound::Included(&key[..key.floor_char_boundary(shared)]);
             }
         }
-        self.delivered.store(mutation.revision, Ordering::Release);
     }
 
-    pub(super) fn close(&mut self) {
+    pub(super) fn fail(&mut self, error: &StorageError) {
         for inbox in std::mem::take(&mut self.by_prefix).values().flatten().filter_map(Weak::upgrade) {
-            *inbox.waiting.lock() = Err(StorageError::closed());
+            *inbox.waiting.lock() = Err(error.clone());
             inbox.arrived.notify_one();
         }
     }
@@ -71,8 +76,6 @@ struct Inbox {
 struct Waiting {
     mutations: Vec<Mutation>,
     bytes: usize,
-    /// The revision of the last mutation that came in, drained or not.
-    newest: Revision,
 }
 
 impl Inbox {
@@ -85,7 +88,6 @@ impl Inbox {
             }
             _ => {
                 waiting.bytes += weight(mutation);
-                waiting.newest = mutation.revision;
                 waiting.mutations.push(mutation.clone());
             }
         }
@@ -96,18 +98,17 @@ impl Inbox {
 
 struct LocalFeed {
     inbox: Arc<Inbox>,
-    delivered: Arc<AtomicU64>,
+    delivered: Arc<RwLock<Revision>>,
 }
 
 #[async_trait]
 impl Feed for LocalFeed {
     fn drain(&self) -> Result<Batch> {
-        // Read first: whatever this revision covers is then in the inbox.
-        let delivered = self.delivered.load(Ordering::Acquire);
+        let delivered = self.delivered.read();
         let mut guard = self.inbox.waiting.lock();
         let waiting = guard.as_mut().map_err(|error| error.clone())?;
         waiting.bytes = 0;
-        Ok(Batch { mutations: std::mem::take(&mut waiting.mutations), revision: delivered.max(waiting.newest) })
+        Ok(Batch { mutations: std::mem::take(&mut waiting.mutations), revision: *delivered })
     }
 
     async fn ready(&self) {

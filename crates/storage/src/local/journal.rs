@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::feed::Feeds;
 use super::weight;
 use crate::snapshot::{Span, Undo, rewind};
-use crate::{Entry, Feed, Mutation, Range, RangeRequest, Result, Revision, StorageError};
+use crate::{Batch, Entry, Feed, Mutation, Range, RangeRequest, Result, Revision, StorageError};
 
 /// Small, because each cache keeps a longer history of its own resource.
 const MAX_HISTORY_BYTES: usize = 8 << 20;
@@ -32,12 +32,12 @@ impl Journal {
         if self.closed { Err(StorageError::closed()) } else { Ok(self.revision) }
     }
 
-    /// Makes a committed change known.
-    pub(crate) fn publish(&mut self, mutation: Mutation) {
-        self.feeds.deliver(&mutation);
-        self.revision = mutation.revision;
-        self.history_bytes += weight(&mutation);
-        self.history.push_back(mutation);
+    /// Makes committed changes known.
+    pub(crate) fn publish(&mut self, batch: Batch) {
+        self.feeds.deliver(&batch);
+        self.revision = batch.revision;
+        self.history_bytes += batch.mutations.iter().map(weight).sum::<usize>();
+        self.history.extend(batch.mutations);
         while self.history_bytes > MAX_HISTORY_BYTES {
             self.forget_oldest();
         }
@@ -69,7 +69,14 @@ impl Journal {
 
     pub(crate) fn close(&mut self) {
         self.closed = true;
-        self.feeds.close();
+        self.feeds.fail(&StorageError::closed());
+    }
+
+    /// Goes on from a revision that does not follow from the last one. The open feeds fail.
+    #[cfg(feature = "etcd")]
+    pub(crate) fn skip_to(&mut self, revision: Revision) {
+        self.feeds.fail(&StorageError::Compacted { requested: self.revision, oldest: revision });
+        *self = Self { closed: self.closed, ..Self::new(revision) };
     }
 
     fn readable(&self, revision: Option<Revision>) -> Result<Revision> {

@@ -1,17 +1,34 @@
 //! What only the embedded store does: its folder, restarts, and damage.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use keelson_storage::{EmbeddedStorage, OpenError, Storage};
+use flate2::read::GzDecoder;
+use keelson_storage::{EmbeddedStorage, OpenError, Storage, backup};
 use tempfile::{TempDir, tempdir};
 
+use crate::contract::Backend;
 use crate::support::{bytes, read_all, receive, remove, set};
 
 const STORE: &str = "store.redb";
+
+struct OnDisk(Option<Arc<dyn Storage>>, TempDir);
+
+impl Backend for OnDisk {
+    async fn open(&mut self) -> Arc<dyn Storage> {
+        if let Some(store) = &self.0 {
+            store.close().await;
+        }
+        self.0.insert(Arc::new(EmbeddedStorage::open(self.1.path()).unwrap())).clone()
+    }
+}
+
+crate::contract::suite!(OnDisk(None, tempdir().unwrap()));
 
 /// The folder as kill -9 would leave it now.
 fn as_if_killed(dir: &Path) -> TempDir {
@@ -48,6 +65,24 @@ async fn a_crash_loses_no_write_and_no_revision() {
         assert_eq!(store.get("/kept").await.unwrap().unwrap().revision, kept);
         assert_eq!(set(&store, "/next", "3").await, last + 1);
     }
+}
+
+/// Every later release must pass this. The files in testdata are never written again.
+#[tokio::test]
+async fn a_folder_and_a_snapshot_of_format_1_can_be_read() {
+    let (testdata, dir) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/storage/testdata/format-1"), tempdir().unwrap());
+    let mut packed = GzDecoder::new(File::open(testdata.join("store.redb.gz")).unwrap());
+    io::copy(&mut packed, &mut File::create(dir.path().join(STORE)).unwrap()).unwrap();
+    fs::copy(testdata.join("format"), dir.path().join("format")).unwrap();
+
+    let store = EmbeddedStorage::open(dir.path()).unwrap();
+    assert_eq!(&*receive(&*store.watch("/", Some(7)).await.unwrap(), 1).await[0].key, "/registry/expired");
+    assert_eq!(read_all(&store).await, ["/registry/lasting=for ages", "/registry/plain=second"]);
+    assert_eq!(store.get("/registry/plain").await.unwrap().unwrap().revision, 3);
+
+    let snapshot = backup::status(&testdata.join("snapshot")).unwrap();
+    assert_eq!((snapshot.revision, snapshot.keys), (7, 3));
 }
 
 #[tokio::test]
