@@ -79,13 +79,18 @@ struct Version {
 
 impl Version {
     fn of<T: TypedObject + Defaults>(into_hub: Conversion, from_hub: Conversion) -> Self {
+        let set_defaults = |object: &mut dyn Object| object.downcast_mut().into_iter().for_each(T::set_defaults);
+        Self { set_defaults, into_hub, from_hub, ..Self::plain::<T>() }
+    }
+
+    fn plain<T: TypedObject>() -> Self {
         Self {
             api_version: T::API_VERSION,
             info: T::TYPE.struct_info(),
             new: || Box::new(T::named("")),
-            set_defaults: |object| object.downcast_mut().into_iter().for_each(T::set_defaults),
-            into_hub,
-            from_hub,
+            set_defaults: |_| {},
+            into_hub: Some,
+            from_hub: Some,
         }
     }
 }
@@ -94,6 +99,11 @@ impl TypedKind {
     /// A kind with one version so far, its hub.
     pub fn new<Hub: TypedObject + Defaults>() -> Self {
         Self { name: Hub::KIND, versions: vec![Version::of::<Hub>(Some, Some)] }
+    }
+
+    /// A kind with one version, which has no defaults.
+    pub fn without_defaults<T: TypedObject>() -> Self {
+        Self { name: T::KIND, versions: vec![Version::plain::<T>()] }
     }
 
     /// Adds the version `T`.

@@ -1,0 +1,86 @@
+//! The server as its own client: controllers, admission plugins and authorizers read and write objects through the
+//! same registry as everyone else, but with no HTTP in between and with full rights.
+
+mod api;
+mod mirror;
+mod watch;
+
+use std::sync::{Arc, OnceLock, Weak};
+
+pub use api::Api;
+use keelson_apimachinery::meta::{Object, TypedObject, split_api_version};
+use keelson_apimachinery::status::ApiError;
+pub use mirror::{Index, Mirror};
+pub use watch::{Event, Watch};
+
+use crate::authentication::{Authenticator, User};
+use crate::authorization::Authorizer;
+use crate::registry::Endpoint;
+use crate::service::Assembly;
+use crate::{GroupVersion, Result, Server};
+
+/// A handle on the whole chain. It is cheap to clone, and does not keep the server alive.
+#[derive(Clone)]
+pub struct Client(Arc<Link>);
+
+struct Link {
+    assembly: OnceLock<Weak<Assembly>>,
+    user: Arc<User>,
+}
+
+impl Client {
+    pub(crate) fn unbound() -> Self {
+        Self(Arc::new(Link { assembly: OnceLock::new(), user: Arc::new(User::api_server()) }))
+    }
+
+    pub(crate) fn bind(&self, assembly: &Arc<Assembly>) {
+        self.0.assembly.get_or_init(|| Arc::downgrade(assembly));
+    }
+
+    fn assembly(&self) -> Result<Arc<Assembly>> {
+        self.0.assembly.get().and_then(Weak::upgrade).ok_or_else(|| ApiError::unavailable("the server is not running"))
+    }
+
+    /// The first server of the chain.
+    pub fn head(&self) -> Result<Arc<Server>> {
+        Ok(Arc::clone(&self.assembly()?.head))
+    }
+
+    /// The server's authenticator.
+    pub fn authenticator(&self) -> Result<Arc<dyn Authenticator>> {
+        Ok(Arc::clone(&self.assembly()?.policies.authenticator))
+    }
+
+    /// The server's authorizer.
+    pub fn authorizer(&self) -> Result<Arc<dyn Authorizer>> {
+        Ok(Arc::clone(&self.assembly()?.policies.authorizer))
+    }
+
+    /// The objects of a built-in kind. If it is not served, every call fails with 503.
+    pub fn api<T: TypedObject>(&self) -> Api<T> {
+        let endpoint = self.endpoint_of(T::API_VERSION, T::KIND);
+        Api::new(self.clone(), endpoint, |object| object.downcast().map(|object| *object), |object| Box::new(object))
+    }
+
+    /// The objects at any endpoint.
+    pub fn dynamic(&self, endpoint: Arc<Endpoint>) -> Api<Box<dyn Object>> {
+        Api::new(self.clone(), Ok(endpoint), Some, |object| object)
+    }
+
+    /// The resource whose objects have this type.
+    pub fn endpoint_of(&self, api_version: &str, kind: &str) -> Result<Arc<Endpoint>> {
+        let served = self.group_version(api_version)?;
+        let found =
+            served.endpoints.iter().find(|endpoint| endpoint.subresource.is_empty() && endpoint.body.kind == kind);
+        found.cloned().ok_or_else(|| not_served(format_args!("{kind} of {api_version}")))
+    }
+
+    fn group_version(&self, api_version: &str) -> Result<Arc<GroupVersion>> {
+        let (group, version) = split_api_version(api_version);
+        self.assembly()?.head.group_version(group, version).ok_or_else(|| not_served(api_version))
+    }
+}
+
+fn not_served(what: impl std::fmt::Display) -> ApiError {
+    ApiError::unavailable(format_args!("{what} is not served"))
+}

@@ -1,0 +1,149 @@
+//! Writing a list. A long one is encoded piece by piece as the client reads it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use keelson_apimachinery::codec::json;
+use keelson_apimachinery::codec::protobuf::{self, wire};
+use keelson_apimachinery::meta::{ListMeta, TypeMeta};
+use serde_json::json;
+
+use super::options::ContinueToken;
+use super::output::{METADATA, METADATA_LIST, Output, Shape};
+use super::table;
+use crate::Result;
+use crate::filters::{COMPRESSION_THRESHOLD, Large};
+use crate::handler::{BoxError, Response, full, respond, streamed};
+use crate::negotiation::{Media, not_acceptable};
+use crate::registry::{Encoded, Endpoint, Listing};
+
+const CHUNK_BYTES: usize = 64 << 10;
+const ITEMS_TAG: u32 = 2;
+
+pub(super) async fn respond_with(output: Output, endpoint: &Arc<Endpoint>, mut listing: Listing) -> Result<Response> {
+    endpoint.present(&mut listing.items).await?;
+    let metadata = ListMeta {
+        resource_version: if listing.revision == 0 { String::new() } else { listing.revision.to_string() },
+        continue_: listing.next.map(|next| ContinueToken::encode(Some(listing.revision), next)).unwrap_or_default(),
+        remaining_item_count: listing.remaining.map(u64::cast_signed),
+        ..ListMeta::default()
+    };
+    let whole = |compact| Ok(respond(200, output.format.media.media_type(), full(output.format.restyle(compact))));
+    let types = match output.shape {
+        Shape::Whole => TypeMeta::new(&endpoint.body.api_version, &endpoint.names.list_kind),
+        Shape::MetadataList(api_version) => TypeMeta::new(api_version, METADATA_LIST),
+        Shape::Metadata(_) => {
+            return Err(not_acceptable(format_args!("you requested {METADATA}, but the requested object is a list")));
+        }
+        Shape::Table(api_version, included) => {
+            let mut out = Vec::new();
+            table::Request { api_version, included, headings: true }
+                .write(endpoint, &metadata, &listing.items, &mut out)
+                .await?;
+            return whole(out);
+        }
+    };
+    let stored_bytes: usize = listing.items.iter().map(|item| item.bytes.len()).sum();
+    let mut writer = Writer::new(output, Arc::clone(endpoint), &types, &metadata, listing.items)?;
+    if output.format.media == Media::Yaml || output.format.pretty {
+        return whole(writer.fill(usize::MAX)?);
+    }
+    let media_type = output.format.media.media_type();
+    if stored_bytes < COMPRESSION_THRESHOLD {
+        return Ok(respond(200, media_type, full(writer.fill(usize::MAX)?)));
+    }
+    let chunks = futures::stream::unfold(writer, async |mut writer| {
+        // Other requests get their turn between chunks.
+        tokio::task::yield_now().await;
+        let chunk = (!writer.ended).then(|| writer.fill(CHUNK_BYTES))?;
+        Some((chunk.map(Bytes::from).map_err(BoxError::from), writer))
+    });
+    let mut response = respond(200, media_type, streamed(chunks));
+    response.extensions_mut().insert(Large);
+    Ok(response)
+}
+
+struct Writer {
+    output: Output,
+    endpoint: Arc<Endpoint>,
+    items: std::vec::IntoIter<Encoded>,
+    /// What is written but not yet sent.
+    head: Vec<u8>,
+    separator: &'static [u8],
+    ended: bool,
+}
+
+impl Writer {
+    fn new(
+        output: Output,
+        endpoint: Arc<Endpoint>,
+        types: &TypeMeta,
+        metadata: &ListMeta,
+        items: Vec<Encoded>,
+    ) -> Result<Self> {
+        let mut writer =
+            Self { output, endpoint, items: items.into_iter(), head: Vec::new(), separator: b"", ended: false };
+        match output.format.media {
+            Media::Protobuf => writer.begin_protobuf(types, metadata)?,
+            _ => writer.begin_json(types, metadata),
+        }
+        Ok(writer)
+    }
+
+    fn begin_json(&mut self, types: &TypeMeta, metadata: &ListMeta) {
+        let mut metadata = json::to_value(metadata);
+        if !self.endpoint.is_typed() && self.output.shape == Shape::Whole && metadata.get("continue").is_none() {
+            // Upstream's lists of custom resources always have the field.
+            metadata["continue"] = json!("");
+        }
+        self.head = json::to_vec(types);
+        self.head.pop();
+        self.head.extend_from_slice(format!(r#","metadata":{metadata},"items":["#).as_bytes());
+    }
+
+    /// The envelope states the length of the whole list, so the items are measured first.
+    fn begin_protobuf(&mut self, types: &TypeMeta, metadata: &ListMeta) -> Result<()> {
+        let mut list_head = Vec::new();
+        wire::write_message(1, &mut list_head, |out| protobuf::write(metadata, out));
+        let (mut length, mut scratch) = (list_head.len(), Vec::new());
+        for item in self.items.as_slice() {
+            scratch.clear();
+            self.write_item(item, &mut scratch)?;
+            length += scratch.len();
+        }
+        protobuf::write_envelope_head(&types.api_version, &types.kind, &mut self.head);
+        wire::write_header(2, length, &mut self.head);
+        self.head.extend_from_slice(&list_head);
+        Ok(())
+    }
+
+    fn write_item(&self, item: &Encoded, out: &mut Vec<u8>) -> Result<()> {
+        let write = |out: &mut Vec<u8>| self.output.write_item(&self.endpoint, item, !self.endpoint.is_typed(), out);
+        if self.output.format.media != Media::Protobuf {
+            out.extend_from_slice(self.separator);
+            return write(out);
+        }
+        let mut written = Ok(());
+        wire::write_message(ITEMS_TAG, out, |out| written = write(out));
+        written
+    }
+
+    /// The next bytes: at least `size`, or all that remain.
+    fn fill(&mut self, size: usize) -> Result<Vec<u8>> {
+        let mut out = std::mem::take(&mut self.head);
+        out.reserve(if size == CHUNK_BYTES { size + size / 4 } else { 0 });
+        while out.len() < size {
+            let Some(item) = self.items.next() else {
+                match self.output.format.media {
+                    Media::Protobuf => protobuf::write_envelope_tail(&mut out),
+                    _ => out.extend_from_slice(b"]}\n"),
+                }
+                self.ended = true;
+                break;
+            };
+            self.write_item(&item, &mut out)?;
+            self.separator = b",";
+        }
+        Ok(out)
+    }
+}

@@ -1,0 +1,145 @@
+//! Create, update and patch.
+
+use http::HeaderMap;
+use http::header::USER_AGENT;
+use keelson_apimachinery::codec::json;
+use keelson_apimachinery::meta::{CreateOptions, PatchOptions, TypeMeta, UpdateOptions};
+use keelson_apimachinery::status::ApiError;
+use keelson_apimachinery::{validation, yaml};
+use serde_json::Value;
+
+use super::decode::{self, FieldValidation, body_media, invalid_patch, offered_media};
+use super::options::{check, dry_run, text};
+use super::output::Output;
+use crate::handler::{Request, Response, read_body};
+use crate::registry::{Change, PatchType};
+use crate::{Context, Options, RequestInfo, Result};
+
+const MAX_MANAGER_BYTES: usize = 128;
+/// `None` is server-side apply.
+const PATCH_TYPES: [(&str, Option<PatchType>); 4] = [
+    ("application/json-patch+json", Some(PatchType::Json)),
+    ("application/merge-patch+json", Some(PatchType::Merge)),
+    ("application/strategic-merge-patch+json", Some(PatchType::Strategic)),
+    ("application/apply-patch+yaml", None),
+];
+
+pub(super) async fn create(request: Request, info: &RequestInfo, mut context: Context) -> Result<Response> {
+    let (request, body) = request.into_parts();
+    let output = Output::negotiate(&request.headers, info, context.endpoint())?;
+    let media = body_media(&request.headers, offered_media(context.endpoint()))?;
+    let body = read_body(body).await?;
+    let UpdateOptions { dry_run, field_manager, field_validation, .. } = update_options(info);
+    let options = CreateOptions { types: options_type("CreateOptions"), dry_run, field_manager, field_validation };
+    check("CreateOptions", |errors| validation::create_options(&options, errors))?;
+    let field_validation = FieldValidation::named(&options.field_validation);
+    (context.manager, context.options) = (manager(&options.field_manager, &request.headers), Options::Create(options));
+    let object = decode::object(media, &body, field_validation, &context).await?;
+    match context.endpoint().create(object, &context).await? {
+        Some(created) => output.object(201, context.endpoint(), created).await,
+        None => Ok(output.success(201, None)),
+    }
+}
+
+pub(super) async fn update(request: Request, info: &RequestInfo, mut context: Context) -> Result<Response> {
+    let (request, body) = request.into_parts();
+    let output = Output::negotiate(&request.headers, info, context.endpoint())?;
+    let body = read_body(body).await?;
+    let options = update_options(info);
+    check("UpdateOptions", |errors| validation::update_options(&options, errors))?;
+    let media = body_media(&request.headers, offered_media(context.endpoint()))?;
+    let field_validation = FieldValidation::named(&options.field_validation);
+    (context.manager, context.options) = (manager(&options.field_manager, &request.headers), Options::Update(options));
+    let object = decode::object(media, &body, field_validation, &context).await?;
+    store(Change::Replace(object), output, &context).await
+}
+
+pub(super) async fn patch(request: Request, info: &RequestInfo, mut context: Context) -> Result<Response> {
+    let (request, body) = request.into_parts();
+    let patch_type = patch_type(&request.headers, context.endpoint().is_typed())?;
+    let output = Output::negotiate(&request.headers, info, context.endpoint())?;
+    let body = read_body(body).await?;
+    let (options, force) = (update_options(info), info.flag("force"));
+    let UpdateOptions { types, dry_run, field_manager, field_validation } = options.clone();
+    let patch_options = PatchOptions { types, dry_run, force, field_manager, field_validation };
+    check("PatchOptions", |errors| validation::patch_options(&patch_options, patch_type.is_none(), errors))?;
+    let field_validation = FieldValidation::named(&options.field_validation);
+    (context.manager, context.options) = (manager(&options.field_manager, &request.headers), Options::Update(options));
+    let change = match patch_type {
+        Some(patch_type) => Change::Patch(patch_type, read_patch(&body, field_validation, &context)?, field_validation),
+        None => Change::Apply {
+            configuration: read_configuration(&body, field_validation, &context)?,
+            force: force == Some(true),
+        },
+    };
+    store(change, output, &context).await
+}
+
+async fn store(change: Change<'_>, output: Output, context: &Context) -> Result<Response> {
+    let (object, created) = context.endpoint().update(change, context).await?;
+    output.object(if created { 201 } else { 200 }, context.endpoint(), object).await
+}
+
+fn options_type(kind: &str) -> TypeMeta {
+    TypeMeta::new("meta.k8s.io/v1", kind)
+}
+
+fn update_options(info: &RequestInfo) -> UpdateOptions {
+    UpdateOptions {
+        types: options_type("UpdateOptions"),
+        dry_run: dry_run(info),
+        field_manager: text(info, "fieldManager"),
+        field_validation: text(info, "fieldValidation"),
+    }
+}
+
+/// The manager that was named, or else the program in `User-Agent`.
+fn manager(named: &str, headers: &HeaderMap) -> Option<String> {
+    if !named.is_empty() {
+        return Some(named.into());
+    }
+    let agent = headers.get(USER_AGENT).map(|agent| String::from_utf8_lossy(agent.as_bytes())).unwrap_or_default();
+    let mut program: String =
+        agent.chars().take_while(|&letter| letter != '/').filter(|letter| !letter.is_control()).collect();
+    program.truncate(program.floor_char_boundary(MAX_MANAGER_BYTES));
+    Some(program)
+}
+
+fn patch_type(headers: &HeaderMap, is_typed: bool) -> Result<Option<PatchType>> {
+    let offered =
+        PATCH_TYPES.into_iter().filter(|(_, patch_type)| is_typed || *patch_type != Some(PatchType::Strategic));
+    let given = decode::content_type(headers);
+    let found = offered.clone().find(|(media_type, _)| *media_type == given).map(|(_, patch_type)| patch_type);
+    found.ok_or_else(|| {
+        decode::unsupported_media_type(&offered.map(|(media_type, _)| media_type).collect::<Vec<_>>().join(", "))
+    })
+}
+
+fn read_patch(body: &[u8], validation: FieldValidation, context: &Context) -> Result<Value> {
+    let mut patch = Value::Null;
+    let duplicates = json::read(body, &mut patch)
+        .map_err(|error| ApiError::bad_request(format!("error decoding patch: {error}")))?;
+    let judged = validation.judge(duplicates.iter().map(ToString::to_string).collect(), context);
+    judged.map_err(|error| invalid_patch(&patch, &error))?;
+    Ok(patch)
+}
+
+fn read_configuration(body: &[u8], validation: FieldValidation, context: &Context) -> Result<Value> {
+    // Most clients send JSON, which is YAML too, and far quicker to read as what it is.
+    let mut configuration = Value::Null;
+    if json::read(body, &mut configuration).is_ok_and(|duplicates| duplicates.is_empty()) && configuration.is_object() {
+        return Ok(configuration);
+    }
+    let document =
+        yaml::first_document(body).map_err(|error| ApiError::bad_request(format!("error decoding YAML: {error}")))?;
+    if !document.value.is_object() && !document.value.is_null() {
+        return Err(ApiError::bad_request("error decoding YAML: the configuration is not a mapping"));
+    }
+    match document.strict_error() {
+        Some(error) if validation == FieldValidation::Strict => {
+            return Err(ApiError::bad_request(format!("error strict decoding YAML: {error}")));
+        }
+        _ => validation.judge(document.duplicates.iter().map(ToString::to_string).collect(), context)?,
+    }
+    Ok(document.value)
+}

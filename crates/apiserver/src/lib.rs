@@ -1,0 +1,34 @@
+//! The generic API server. It registers no built-in kind.
+//!
+//! A kind is a type, a [`Strategy`](registry::Strategy) and a [`Resource`](registry::Resource) that is installed in a
+//! [`Server`]. Servers delegate to one another, and an [`ApiService`] puts the filters in front of the first.
+//! [`serving`] offers that service over TLS.
+
+pub mod admission;
+pub mod authentication;
+pub mod authorization;
+pub mod client;
+mod context;
+mod endpoints;
+mod environment;
+mod filters;
+pub mod handler;
+mod health;
+pub mod negotiation;
+pub mod outgoing;
+pub mod registry;
+mod request_info;
+mod server;
+mod service;
+pub mod serving;
+mod version;
+
+pub use context::{Context, Notes, Options};
+pub use environment::Environment;
+pub use request_info::RequestInfo;
+pub use server::{GroupVersion, Server};
+pub use service::{ApiService, Policies};
+pub use version::KUBERNETES_VERSION;
+
+/// The outcome of anything that may fail a request.
+pub type Result<T, E = keelson_apimachinery::status::ApiError> = std::result::Result<T, E>;

@@ -1,0 +1,106 @@
+//! A webhook, reached by its URL or through a Service.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST, USER_AGENT};
+use keelson_api::core::v1::Service;
+
+use super::{HttpsClient, TlsSettings};
+use crate::client::Client;
+use crate::handler::{BoxError, full};
+use crate::negotiation::JSON;
+
+/// One port of a Service.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct ServiceReference {
+    /// The Service's namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+    /// The port.
+    pub port: u16,
+}
+
+impl ServiceReference {
+    /// The name for which its certificate must be valid.
+    pub fn dns_name(&self) -> String {
+        format!("{}.{}.svc", self.name, self.namespace)
+    }
+
+    /// The host and port at which it is reached now.
+    pub async fn resolve(&self, client: &Client) -> Result<String, BoxError> {
+        let (name, port) = (&self.name, self.port);
+        let service = client.api::<Service>().cached().find(&self.namespace, name).await?;
+        let spec = service.ok_or_else(|| format!("service {name:?} not found"))?.spec;
+        if spec.type_ == "ExternalName" {
+            return Ok(format!("{}:{port}", spec.external_name));
+        }
+        let address: IpAddr =
+            spec.cluster_ip.parse().map_err(|_| r#"cannot route to service with ClusterIP "None""#)?;
+        if !spec.ports.iter().any(|offered| offered.port == i32::from(port)) {
+            return Err(format!("no service port {port} found for service {name:?}").into());
+        }
+        Ok(SocketAddr::new(address, port).to_string())
+    }
+}
+
+/// Where a webhook is.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum WebhookAddress {
+    /// At this URL.
+    Url(String),
+    /// Behind this Service, at this path.
+    Service(ServiceReference, String),
+}
+
+/// Something to which reviews are posted. It keeps its connections.
+#[derive(Clone)]
+pub struct Webhook {
+    address: WebhookAddress,
+    https: HttpsClient,
+    authorization: Option<http::HeaderValue>,
+}
+
+impl Webhook {
+    /// A webhook at this address. A Service must prove its DNS name, unless `tls` names another.
+    pub fn new(address: WebhookAddress, mut tls: TlsSettings) -> Result<Self, BoxError> {
+        if let WebhookAddress::Service(service, _) = &address {
+            tls.server_name.get_or_insert_with(|| service.dns_name());
+        }
+        Ok(Self { address, https: HttpsClient::new(&tls)?, authorization: None })
+    }
+
+    /// Sends this `Authorization` header with each call.
+    pub fn with_authorization(self, credentials: &str) -> Result<Self, BoxError> {
+        let mut authorization = http::HeaderValue::from_str(credentials)?;
+        authorization.set_sensitive(true);
+        Ok(Self { authorization: Some(authorization), ..self })
+    }
+
+    /// Posts JSON, and returns the body of a successful answer.
+    pub async fn post(&self, client: &Client, review: Vec<u8>, timeout: Duration) -> Result<Bytes, BoxError> {
+        let mut request = http::Request::builder().method("POST");
+        let url = match &self.address {
+            WebhookAddress::Url(url) => url.clone(),
+            WebhookAddress::Service(service, path) => {
+                request = request.header(HOST, format!("{}:{}", service.dns_name(), service.port));
+                format!("https://{}/{}", service.resolve(client).await?, path.trim_start_matches('/'))
+            }
+        };
+        let url =
+            format!("{url}{}timeout={}s", if url.contains('?') { '&' } else { '?' }, timeout.as_secs_f64().ceil());
+        if let Some(authorization) = &self.authorization {
+            request = request.header(AUTHORIZATION, authorization);
+        }
+        let request =
+            request.uri(&url).header(CONTENT_TYPE, JSON).header(ACCEPT, JSON).header(USER_AGENT, "kube-apiserver");
+        let answer = self.https.fetch(request.body(full(review))?, timeout).await;
+        let answer = answer.map_err(|error| format!("Post {url:?}: {error}"))?;
+        match answer.status().is_success() {
+            true => Ok(answer.into_body()),
+            false => Err(format!("the server responded with the status code {}", answer.status().as_u16()).into()),
+        }
+    }
+}

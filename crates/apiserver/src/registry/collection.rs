@@ -1,0 +1,119 @@
+//! Where the objects of one resource are kept, whatever the version through which they are reached.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use keelson_apimachinery::codec::json;
+use keelson_apimachinery::codec::protobuf::{Envelope, MAGIC};
+use keelson_apimachinery::go_format::quote;
+use keelson_apimachinery::meta::{Object, TypeMeta};
+use keelson_apimachinery::names;
+use keelson_apimachinery::scheme::Kind;
+use keelson_apimachinery::status::ApiError;
+use keelson_storage::{BoxError, Cache, Indexed, Indexer, Storage};
+
+use super::Encoded;
+use crate::Result;
+
+/// etcd's default limit, which holds on every backend so that what fits here fits on any cluster.
+const MAX_STORED_BYTES: usize = 1536 << 10;
+
+pub(super) type FieldReader = Arc<dyn Fn(&dyn Object) -> String + Send + Sync>;
+
+/// How the objects of a resource are laid out in the store.
+#[derive(Clone)]
+pub(super) struct Layout {
+    pub(super) kind: Arc<dyn Kind>,
+    /// What follows `/registry/` in its keys.
+    pub(super) folder: String,
+    pub(super) api_version: String,
+    pub(super) as_json: bool,
+    pub(super) time_to_live: Option<Duration>,
+    pub(super) fields: Vec<(String, FieldReader)>,
+}
+
+impl Layout {
+    fn indexed(&self, object: &mut dyn Object) -> Indexed {
+        let fields = self.fields.iter().map(|(name, read)| (name, read(object)));
+        let fields = fields.filter(|(_, value)| !value.is_empty()).collect();
+        Indexed {
+            bytes: Encoded::new(object, self.as_json).bytes,
+            labels: object.meta().labels.iter().collect(),
+            fields,
+        }
+    }
+}
+
+impl Indexer for Layout {
+    fn index(&self, _key: &str, stored: Bytes) -> Result<Indexed, BoxError> {
+        // Another server may have written these bytes, so nothing is assumed about the order of their fields.
+        let api_version = match stored.starts_with(MAGIC) {
+            true => Envelope::open(&stored)?.api_version.to_owned(),
+            false => json::from_slice::<TypeMeta>(&stored)?.api_version,
+        };
+        let mut object = Encoded { bytes: stored, revision: 0 }.decode_as(&*self.kind, &api_version)?;
+        self.kind.normalize(&mut *object)?;
+        Ok(self.indexed(&mut *object))
+    }
+}
+
+pub(crate) struct Collection {
+    pub(crate) cache: Cache,
+    pub(super) layout: Arc<Layout>,
+    pub(super) prefix: String,
+}
+
+impl Collection {
+    pub(super) fn new(storage: &Arc<dyn Storage>, layout: Layout) -> Self {
+        let (prefix, layout) = (format!("/registry/{}/", layout.folder), Arc::new(layout));
+        Self { cache: Cache::new(Arc::clone(storage), prefix.clone(), layout.clone()), layout, prefix }
+    }
+
+    /// What the keys in a namespace, or given `""` all keys, begin with.
+    pub(crate) fn prefix_in(&self, namespace: &str) -> Result<String> {
+        match namespace {
+            "" => Ok(self.prefix.clone()),
+            _ => Ok(format!("{}{}/", self.prefix, key_segment("Namespace", namespace)?)),
+        }
+    }
+
+    pub(crate) fn key(&self, namespace: &str, name: &str) -> Result<String> {
+        if name.is_empty() {
+            return Err(ApiError::bad_request("Name parameter required."));
+        }
+        Ok(self.prefix_in(namespace)? + key_segment("Name", name)?)
+    }
+
+    /// What to store for `object`. Ownership is given up before an object is refused for its size.
+    pub(super) async fn encode(&self, object: Box<dyn Object>) -> Result<Indexed> {
+        let kind = &self.layout.kind;
+        let mut object = kind.convert(object, &self.layout.api_version).await?;
+        kind.normalize(&mut *object)?;
+        object.meta_mut().self_link.clear();
+        let mut indexed = self.layout.indexed(&mut *object);
+        if indexed.bytes.len() > MAX_STORED_BYTES {
+            object.meta_mut().managed_fields.clear();
+            indexed = self.layout.indexed(&mut *object);
+        }
+        match indexed.bytes.len() {
+            ..=MAX_STORED_BYTES => Ok(indexed),
+            _ => Err(ApiError::unclassified("etcdserver: request is too large")),
+        }
+    }
+}
+
+/// The namespace and the name in a key.
+pub(super) fn split_key(key: &str, prefix_length: usize) -> (&str, &str) {
+    let names = key.get(prefix_length..).unwrap_or_default();
+    names.split_once('/').unwrap_or(("", names))
+}
+
+fn key_segment<'a>(what: &str, text: &'a str) -> Result<&'a str> {
+    match names::path_segment_name(text).as_slice() {
+        [] => Ok(text),
+        faults => {
+            Err(ApiError::bad_request(format!("{what} parameter invalid: {}: {}", quote(text), faults.join(";"))))
+        }
+    }
+}

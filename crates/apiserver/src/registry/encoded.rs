@@ -1,0 +1,162 @@
+//! An object in the form in which it is stored, and the cheap ways from there to an answer.
+
+use bytes::Bytes;
+use keelson_apimachinery::codec::protobuf::wire::{self, Field, Fields};
+use keelson_apimachinery::codec::protobuf::{self, Envelope};
+use keelson_apimachinery::codec::{DecodeError, json};
+use keelson_apimachinery::meta::{Object, ObjectMeta, PartialObjectMetadata, TypeMeta};
+use keelson_apimachinery::scheme::Kind;
+use keelson_apimachinery::status::ApiError;
+use keelson_storage::{Item, Revision};
+
+use crate::Result;
+
+const METADATA_TAG: u32 = 1;
+const RESOURCE_VERSION_TAG: u32 = 6;
+const JSON_METADATA: &[u8] = br#""metadata":{"#;
+
+/// Protobuf in its envelope, or our own compact JSON, which starts with the type and the metadata. The bytes lack the
+/// `resourceVersion`.
+#[derive(Clone)]
+pub(crate) struct Encoded {
+    pub(crate) bytes: Bytes,
+    /// 0 if the object has none.
+    pub(crate) revision: Revision,
+}
+
+impl From<&Item> for Encoded {
+    fn from(item: &Item) -> Self {
+        Self { bytes: item.bytes().clone(), revision: item.revision() }
+    }
+}
+
+pub(super) fn unreadable(error: DecodeError) -> ApiError {
+    ApiError::internal(format_args!("a stored object cannot be read: {error}"))
+}
+
+impl Encoded {
+    /// `object` as protobuf if its Rust type has that form, and else as JSON.
+    pub(crate) fn of(object: &mut dyn Object) -> Self {
+        let as_json = object.info().by_tag.is_empty();
+        Self::new(object, as_json)
+    }
+
+    pub(super) fn new(object: &mut dyn Object, as_json: bool) -> Self {
+        let resource_version = std::mem::take(&mut object.meta_mut().resource_version);
+        let bytes = match as_json {
+            true => json::to_vec(object),
+            false => protobuf::to_vec(&object.types().api_version, &object.types().kind, object),
+        };
+        let revision = resource_version.parse().unwrap_or(0);
+        object.meta_mut().resource_version = resource_version;
+        Self { bytes: bytes.into(), revision }
+    }
+
+    fn envelope(&self) -> Result<Option<Envelope<'_>>> {
+        self.bytes.starts_with(protobuf::MAGIC).then(|| Envelope::open(&self.bytes).map_err(unreadable)).transpose()
+    }
+
+    /// The JSON up to and including the brace that opens the metadata, and the rest.
+    fn split_json(&self) -> Result<(&[u8], &[u8])> {
+        let found = self.bytes.windows(JSON_METADATA.len()).position(|window| window == JSON_METADATA);
+        let start = found.ok_or_else(|| ApiError::internal("a stored object has no metadata"))?;
+        Ok(self.bytes.split_at(start + JSON_METADATA.len()))
+    }
+
+    pub(crate) fn api_version(&self) -> Result<&str> {
+        if let Some(envelope) = self.envelope()? {
+            return Ok(envelope.api_version);
+        }
+        let types = str::from_utf8(self.split_json()?.0).unwrap_or_default();
+        Ok(types.split_once(r#""apiVersion":""#).and_then(|(_, rest)| rest.split('"').next()).unwrap_or_default())
+    }
+
+    pub(crate) fn resource_version(&self) -> String {
+        if self.revision == 0 { String::new() } else { self.revision.to_string() }
+    }
+
+    pub(crate) fn decode(&self, kind: &dyn Kind) -> Result<Box<dyn Object>> {
+        self.decode_as(kind, self.api_version()?)
+    }
+
+    pub(super) fn decode_as(&self, kind: &dyn Kind, api_version: &str) -> Result<Box<dyn Object>> {
+        let unknown =
+            || ApiError::internal(format_args!("a stored {} has the unknown version {api_version:?}", kind.name()));
+        let mut object = kind.new_object(api_version).ok_or_else(unknown)?;
+        match self.envelope()? {
+            Some(envelope) => protobuf::read(envelope.message, &mut *object),
+            None => json::read(&self.bytes, &mut *object).map(drop),
+        }
+        .map_err(unreadable)?;
+        object.meta_mut().resource_version = self.resource_version();
+        Ok(object)
+    }
+
+    /// The metadata alone, which is cheaper than the whole.
+    pub(crate) fn metadata(&self) -> Result<ObjectMeta> {
+        let mut partial = PartialObjectMetadata::default();
+        match self.envelope()? {
+            Some(envelope) => wire::find_bytes(envelope.message, METADATA_TAG)
+                .and_then(|metadata| protobuf::read(metadata, &mut partial.metadata)),
+            None => json::read(&self.bytes, &mut partial).map(drop),
+        }
+        .map_err(unreadable)?;
+        Ok(ObjectMeta { resource_version: self.resource_version(), ..partial.metadata })
+    }
+
+    /// Appends the JSON. The items of a built-in list go without their type.
+    pub(crate) fn write_json(&self, kind: &dyn Kind, with_type: bool, out: &mut Vec<u8>) -> Result<()> {
+        if self.bytes.starts_with(protobuf::MAGIC) {
+            let mut object = self.decode(kind)?;
+            if !with_type {
+                *object.types_mut() = TypeMeta::default();
+            }
+            json::write(&*object, out);
+            return Ok(());
+        }
+        let (head, rest) = self.split_json()?;
+        match with_type {
+            true => out.extend_from_slice(head),
+            false => out.extend(b"{".iter().chain(JSON_METADATA)),
+        }
+        if self.revision != 0 {
+            let comma = if rest.starts_with(b"}") { "" } else { "," };
+            out.extend_from_slice(format!(r#""resourceVersion":"{}"{comma}"#, self.revision).as_bytes());
+        }
+        out.extend_from_slice(rest);
+        Ok(())
+    }
+
+    /// Appends the protobuf message, without an envelope.
+    pub(crate) fn write_message(&self, kind: &dyn Kind, out: &mut Vec<u8>) -> Result<()> {
+        let Some(envelope) = self.envelope()? else {
+            protobuf::write(&*self.decode(kind)?, out);
+            return Ok(());
+        };
+        let mut fields = Fields::of(envelope.message);
+        let Some(Ok((METADATA_TAG, Field::Bytes(metadata)))) = fields.next() else {
+            return Err(ApiError::internal("a stored object does not begin with its metadata"));
+        };
+        let (before, after) = around_resource_version(metadata);
+        wire::write_message(METADATA_TAG, out, |out| {
+            out.extend_from_slice(before);
+            wire::write_bytes(RESOURCE_VERSION_TAG, self.resource_version().as_bytes(), out);
+            out.extend_from_slice(after);
+        });
+        out.extend_from_slice(fields.rest());
+        Ok(())
+    }
+}
+
+/// The encoded metadata before its `resourceVersion` field, and after it.
+fn around_resource_version(metadata: &[u8]) -> (&[u8], &[u8]) {
+    let mut fields = Fields::of(metadata);
+    loop {
+        let before = &metadata[..metadata.len() - fields.rest().len()];
+        match fields.next() {
+            Some(Ok((RESOURCE_VERSION_TAG, _))) => return (before, fields.rest()),
+            Some(Ok(_)) => {}
+            _ => return (metadata, &[]),
+        }
+    }
+}

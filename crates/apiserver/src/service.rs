@@ -1,0 +1,132 @@
+//! The filters and the chain, as one tower service.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::task::{self, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use http_body_util::BodyExt;
+
+use crate::admission::{self, Admission};
+use crate::authentication::Authenticator;
+use crate::authorization::Authorizer;
+use crate::handler::{self, BoxError, Request, Response, attached};
+use crate::{Environment, RequestInfo, Result, Server, endpoints, filters, health, version};
+
+/// Who may do what, and for how long.
+#[non_exhaustive]
+pub struct Policies {
+    /// Tells who is asking.
+    pub authenticator: Arc<dyn Authenticator>,
+    /// Tells whether they may.
+    pub authorizer: Arc<dyn Authorizer>,
+    /// Changes and checks what they write. By default, nothing does.
+    pub admission: Arc<dyn Admission>,
+    /// How long a request other than a watch or a stream may take. By default, a minute.
+    pub request_timeout: Duration,
+    /// How long at least a watch lasts if it names no timeout. By default, half an hour.
+    pub min_watch_timeout: Duration,
+}
+
+impl Policies {
+    /// The defaults, with this authenticator and authorizer.
+    pub fn new(authenticator: Arc<dyn Authenticator>, authorizer: Arc<dyn Authorizer>) -> Self {
+        Self {
+            authenticator,
+            authorizer,
+            admission: Arc::new(admission::Chain::default()),
+            request_timeout: Duration::from_secs(60),
+            min_watch_timeout: Duration::from_secs(1800),
+        }
+    }
+}
+
+/// A whole API server. Clones share it, and dropping the last one stops its background work.
+#[derive(Clone)]
+pub struct ApiService(Arc<Assembly>);
+
+pub(crate) struct Assembly {
+    pub(crate) environment: Arc<Environment>,
+    pub(crate) head: Arc<Server>,
+    pub(crate) policies: Policies,
+    pub(crate) filters: Vec<Box<dyn filters::Filter>>,
+}
+
+impl ApiService {
+    /// Serves the chain that begins with `head`, with health and version.
+    pub fn new(head: Arc<Server>, policies: Policies) -> Self {
+        health::mount(&head);
+        head.mount("/version", version::Version);
+        let environment = Arc::clone(head.environment());
+        let assembly = Arc::new(Assembly { environment, head, filters: filters::in_order(&policies), policies });
+        assembly.environment.client().bind(&assembly);
+        Self(assembly)
+    }
+
+    /// What the chain shares.
+    pub fn environment(&self) -> &Arc<Environment> {
+        &self.0.environment
+    }
+
+    /// Runs the start hooks. When it returns the server is ready, and its background work begins.
+    pub async fn start(&self) -> Result<()> {
+        self.0.environment.start().await
+    }
+
+    /// Ends watches and background work, and fails `/readyz`. Other requests are still served.
+    pub fn stop(&self) {
+        self.0.environment.stop();
+    }
+
+    /// Answers a request.
+    pub fn handle(&self, request: Request) -> BoxFuture<'static, Response> {
+        let assembly = Arc::clone(&self.0);
+        Box::pin(async move { filters::serve(&assembly, request).await })
+    }
+}
+
+impl<B> tower::Service<http::Request<B>> for ApiService
+where
+    B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+{
+    type Response = Response;
+    type Error = Infallible;
+    type Future = futures::future::Map<BoxFuture<'static, Response>, fn(Response) -> Result<Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut task::Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: http::Request<B>) -> Self::Future {
+        futures::FutureExt::map(self.handle(request.map(|body| body.map_err(Into::into).boxed_unsync())), Ok)
+    }
+}
+
+impl Assembly {
+    /// Hands a request that has passed the filters to the server that has its path.
+    pub(crate) async fn route(self: &Arc<Self>, request: Request) -> Result<Response> {
+        let info = Arc::clone(attached::<RequestInfo>(request.extensions())?);
+        if !info.is_resource() {
+            if let Some(handler) = self.head.handler_of(&info.path) {
+                return handler.handle(request).await;
+            }
+        } else if let Some(served) = self.head.group_version(&info.group, &info.version) {
+            let endpoint = served.endpoint(&info.resource, &info.subresource).ok_or_else(handler::unknown_resource)?;
+            return endpoints::serve(self, endpoint, info, request).await;
+        }
+        if !self.environment.started.is_cancelled() {
+            // A 404 would tell a garbage collector that a custom resource, not yet installed, is gone.
+            let message = "the request has been made before all known HTTP paths have been installed, please try again";
+            return Err(keelson_apimachinery::status::ApiError::unavailable(message).with_retry_after(5));
+        }
+        Ok(handler::text(404, "404 page not found\n"))
+    }
+}
+
+impl Drop for Assembly {
+    fn drop(&mut self) {
+        self.environment.stop();
+    }
+}

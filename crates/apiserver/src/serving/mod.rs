@@ -1,0 +1,129 @@
+//! Serving an [`ApiService`] over TLS, with HTTP/1.1 and HTTP/2.
+
+mod request_body;
+mod tls;
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use hyper::body::Incoming;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto;
+use rustls::pki_types::CertificateDer;
+pub use tls::{Identity, IdentityError, crypto_provider};
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::ApiService;
+use crate::handler::BoxError;
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long an HTTP/1.1 connection may be idle, or an HTTP/2 one silent before it is pinged.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(90);
+/// How long requests under way get to finish when the server stops.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(8);
+/// The pause after a failed accept, which usually means that no file descriptor is free.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+const MAX_HEADER_BYTES: u32 = 1 << 20;
+const MAX_HEADERS: usize = 1000;
+const MAX_STREAMS: u32 = 1000;
+/// What one HTTP/2 stream may have encoded ahead of its client.
+const SEND_BUFFER_BYTES: usize = 128 << 10;
+
+/// The other end of a connection. Each request's extensions hold an `Arc` of it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Peer {
+    /// Its address.
+    pub address: SocketAddr,
+    /// The chain that it presented. It has the first certificate's key, but nothing else is verified.
+    pub certificates: Vec<CertificateDer<'static>>,
+}
+
+/// Serves until the service is stopped, then lets the requests under way finish.
+pub async fn serve(listener: TcpListener, identity: &Identity, service: ApiService) {
+    let stopping = service.environment().stopping.clone();
+    let shared =
+        Arc::new(Shared { acceptor: identity.acceptor(), http: http_settings(), service, stopping: stopping.clone() });
+    let (connections, cut_off) = (TaskTracker::new(), CancellationToken::new());
+    let _cut_off_on_exit = cut_off.clone().drop_guard();
+    while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
+        match accepted {
+            Ok((socket, address)) => {
+                let connection = Arc::clone(&shared).connection(socket, address).map(move |outcome| {
+                    outcome.unwrap_or_else(|error| tracing::debug!(%address, %error, "A connection failed"));
+                });
+                connections.spawn(cut_off.clone().run_until_cancelled_owned(connection));
+            }
+            Err(error) => {
+                tracing::warn!(%error, "Cannot accept a connection");
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+    drop(listener);
+    connections.close();
+    if tokio::time::timeout(DRAIN_TIMEOUT, connections.wait()).await.is_err() {
+        tracing::warn!(connections = connections.len(), "Closing connections that did not finish in time");
+    }
+}
+
+fn http_settings() -> auto::Builder<TokioExecutor> {
+    let mut http = auto::Builder::new(TokioExecutor::new());
+    http.http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(IDLE_TIMEOUT)
+        .title_case_headers(true)
+        .max_headers(MAX_HEADERS)
+        .max_buf_size(MAX_HEADER_BYTES as usize);
+    http.http2()
+        .timer(TokioTimer::new())
+        .keep_alive_interval(IDLE_TIMEOUT)
+        .max_header_list_size(MAX_HEADER_BYTES)
+        .max_concurrent_streams(MAX_STREAMS)
+        .max_send_buf_size(SEND_BUFFER_BYTES);
+    http
+}
+
+struct Shared {
+    acceptor: TlsAcceptor,
+    http: auto::Builder<TokioExecutor>,
+    service: ApiService,
+    stopping: CancellationToken,
+}
+
+impl Shared {
+    async fn connection(self: Arc<Self>, socket: TcpStream, address: SocketAddr) -> Result<(), BoxError> {
+        socket.set_nodelay(true)?;
+        let handshake = tokio::time::timeout(HANDSHAKE_TIMEOUT, self.acceptor.accept(socket));
+        let Some(stream) = self.stopping.run_until_cancelled(handshake).await else { return Ok(()) };
+        self.exchange(stream??, address).await
+    }
+
+    /// Serves the requests of one connection. The future is boxed because the compiler cannot prove it `Send`
+    /// from inside an async function.
+    fn exchange(&self, stream: TlsStream<TcpStream>, address: SocketAddr) -> BoxFuture<'static, Result<(), BoxError>> {
+        let certificates = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
+        let (peer, service) = (Arc::new(Peer { address, certificates }), self.service.clone());
+        let answer = hyper::service::service_fn(move |mut request: http::Request<Incoming>| {
+            request.extensions_mut().insert(Arc::clone(&peer));
+            service.handle(request_body::wrap(request)).map(Ok::<_, Infallible>)
+        });
+        let mut connection =
+            Box::pin(self.http.serve_connection_with_upgrades(TokioIo::new(stream), answer).into_owned());
+        let mut stopping = Box::pin(self.stopping.clone().cancelled_owned().fuse());
+        Box::pin(std::future::poll_fn(move |task| {
+            if stopping.as_mut().poll(task).is_ready() {
+                connection.as_mut().graceful_shutdown();
+            }
+            connection.as_mut().poll(task)
+        }))
+    }
+}

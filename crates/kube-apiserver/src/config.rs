@@ -1,0 +1,22 @@
+//! The settings of the built-in resources, which are also flags.
+
+use std::net::IpAddr;
+
+/// The settings of the built-in resources.
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Built-in resources")]
+#[non_exhaustive]
+pub struct Config {
+    /// The address at which members of the cluster reach this server. By default, the bind address
+    #[arg(long, value_name = "IP")]
+    pub advertise_address: Option<IpAddr>,
+
+    /// The port on which the server listens. It is set from the serving options.
+    #[arg(skip)]
+    pub secure_port: u16,
+
+    /// Allow privileged containers
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value_t = false,
+          default_missing_value = "true", action = clap::ArgAction::Set)]
+    pub allow_privileged: bool,
+}

@@ -1,0 +1,17 @@
+//! The built-in resources: `/api` and the built-in groups under `/apis`. A folder per group, a module per kind.
+
+mod config;
+mod core;
+mod unimplemented;
+
+use std::sync::Arc;
+
+pub use config::Config;
+use keelson_apiserver::{Environment, Server};
+
+/// The server of the built-in resources.
+pub fn server(environment: &Arc<Environment>, config: &Config, delegate: Option<Arc<Server>>) -> Arc<Server> {
+    let server = Server::new(environment, delegate);
+    core::install(&server, config);
+    server
+}
