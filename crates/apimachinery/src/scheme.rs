@@ -21,6 +21,11 @@ pub trait Kind: Send + Sync {
     /// know, whose paths are returned.
     fn normalize(&self, object: &mut dyn Object) -> Result<Vec<String>, ApiError>;
 
+    /// Like [`Kind::normalize`], for an object from the store, which must stay readable if its schema has changed.
+    fn normalize_stored(&self, object: &mut dyn Object) -> Result<(), ApiError> {
+        self.normalize(object).map(drop)
+    }
+
     /// The object at another version, or unchanged if it has that version. This may call a webhook.
     async fn convert(&self, object: Box<dyn Object>, api_version: &str) -> Result<Box<dyn Object>, ApiError>;
 

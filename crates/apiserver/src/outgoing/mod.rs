@@ -1,6 +1,7 @@
 //! Calls that the server makes: to webhooks, identity providers, extension servers and nodes.
 
 mod tls;
+mod validation;
 mod webhook;
 
 use std::time::Duration;
@@ -11,6 +12,7 @@ use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilde
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 pub use tls::TlsSettings;
+pub use validation::{is_ca_bundle, validate_service, validate_url};
 pub use webhook::{ServiceReference, Webhook, WebhookAddress};
 
 use crate::handler::{Body, BoxError, Request, Response, collect};

@@ -53,7 +53,7 @@ impl Indexer for Layout {
             false => json::from_slice::<TypeMeta>(&stored)?.api_version,
         };
         let mut object = Encoded { bytes: stored, revision: 0 }.decode_as(&*self.kind, &api_version)?;
-        self.kind.normalize(&mut *object)?;
+        self.kind.normalize_stored(&mut *object)?;
         Ok(self.indexed(&mut *object))
     }
 }

@@ -32,6 +32,15 @@ pub struct Names {
     pub categories: Vec<String>,
 }
 
+/// The version of OpenAPI for which a schema is wanted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SchemaForm {
+    /// OpenAPI v2, which cannot say all that a schema can.
+    V2,
+    /// OpenAPI v3.
+    V3,
+}
+
 /// What is served at one path.
 #[non_exhaustive]
 pub struct Endpoint {
@@ -55,8 +64,8 @@ pub struct Endpoint {
     pub verbs: Vec<&'static str>,
     /// The warning that every request to it gets.
     pub deprecation: Option<String>,
-    /// For a kind without a Rust type, gives the OpenAPI v3 schema of its objects.
-    pub schema: Option<Arc<dyn Fn() -> Value + Send + Sync>>,
+    /// For a kind without a Rust type, gives the schema of its objects as it is published.
+    pub schema: Option<Arc<dyn Fn(SchemaForm) -> Value + Send + Sync>>,
     /// The field selectors that it offers besides name and namespace, each with the name of its index.
     pub field_labels: Vec<(String, String)>,
     pub(crate) printer: Option<Arc<Printer>>,

@@ -16,7 +16,7 @@ mod unstored;
 
 pub(crate) use encoded::Encoded;
 pub(crate) use endpoint::{Backend, Listing};
-pub use endpoint::{Endpoint, Names};
+pub use endpoint::{Endpoint, Names, SchemaForm};
 pub use hooks::{Hooks, Transaction};
 pub use keelson_apimachinery::managed_fields::ResetFields;
 pub(crate) use proposal::{Change, PatchType, admit_connect};

@@ -17,7 +17,9 @@ use super::hooks::AnyHooks;
 use super::scale::{AnyScalable, ScaleOf};
 use super::strategy::{AnyStrategy, Erased};
 use super::table::{Printer, Table};
-use super::{Action, Backend, Connect, Endpoint, Hooks, Names, ResetFields, Scalable, Store, Strategy, Stream, View};
+use super::{
+    Action, Backend, Connect, Endpoint, Hooks, Names, ResetFields, Scalable, SchemaForm, Store, Strategy, Stream, View,
+};
 use crate::Environment;
 
 const ALL_VERBS: [&str; 8] = ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
@@ -78,7 +80,7 @@ pub struct Resource {
     printer: Option<Arc<Printer>>,
     field_labels: Vec<(String, String)>,
     deprecation: Option<String>,
-    schema: Option<Arc<dyn Fn() -> Value + Send + Sync>>,
+    schema: Option<Arc<dyn Fn(SchemaForm) -> Value + Send + Sync>>,
 }
 
 impl Resource {
@@ -190,7 +192,7 @@ impl Resource {
     }
 
     /// For a kind without a Rust type, sets where OpenAPI gets its schema when it is asked for.
-    pub fn schema(self, schema: impl Fn() -> Value + Send + Sync + 'static) -> Self {
+    pub fn schema(self, schema: impl Fn(SchemaForm) -> Value + Send + Sync + 'static) -> Self {
         Self { schema: Some(Arc::new(schema)), ..self }
     }
 }

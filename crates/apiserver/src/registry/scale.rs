@@ -20,8 +20,16 @@ pub trait Scalable: Send + Sync + 'static {
     /// The kind's hub version.
     type Object: Object;
 
+    /// Whether a written scale is validated as such. If not, only the parent's strategy judges the replicas.
+    const VALIDATES_SCALE: bool = true;
+
     /// The wanted replicas, and the present ones with their selector.
     fn read(&self, object: &Self::Object) -> Result<(ScaleSpec, ScaleStatus)>;
+
+    /// May refuse to show what was read, although it can be updated.
+    fn check_shown(&self, _spec: &ScaleSpec) -> Result<()> {
+        Ok(())
+    }
 
     /// Sets the wanted replicas.
     fn write(&self, object: &mut Self::Object, replicas: i32) -> Result<()>;
@@ -33,12 +41,22 @@ pub trait Scalable: Send + Sync + 'static {
 }
 
 pub(super) trait AnyScalable: Send + Sync {
+    fn validates_scale(&self) -> bool;
+    fn check_shown(&self, spec: &ScaleSpec) -> Result<()>;
     fn read(&self, object: &dyn Object) -> Result<(ScaleSpec, ScaleStatus)>;
     fn write(&self, object: &mut dyn Object, replicas: i32) -> Result<()>;
     fn replicas_path(&self, api_version: &str) -> Option<String>;
 }
 
 impl<S: Scalable> AnyScalable for Erased<S> {
+    fn validates_scale(&self) -> bool {
+        S::VALIDATES_SCALE
+    }
+
+    fn check_shown(&self, spec: &ScaleSpec) -> Result<()> {
+        self.0.check_shown(spec)
+    }
+
     fn read(&self, object: &dyn Object) -> Result<(ScaleSpec, ScaleStatus)> {
         self.0.read(typed(object)?)
     }
@@ -81,7 +99,9 @@ impl ScaleOf {
     }
 
     pub(super) async fn of(&self, parent: &Encoded) -> Result<Encoded> {
-        Ok(Encoded::of(&mut self.view(&*self.store.decode(parent).await?)?))
+        let mut scale = self.view(&*self.store.decode(parent).await?)?;
+        self.scalable.check_shown(&scale.spec)?;
+        Ok(Encoded::of(&mut scale))
     }
 
     pub(super) async fn update(&self, edit: &dyn Proposal, context: &Context) -> Result<Encoded> {
@@ -117,19 +137,9 @@ impl Proposal for ThroughScale<'_> {
         let new = self.edit.propose(Some(&old)).await?;
         let new: &Scale = typed(&*new)?;
 
-        let mut errors = FieldErrors::new();
-        let name_rule = validation::subdomain_name;
-        validation::object_meta(
-            FieldPath::root("metadata"),
-            &new.metadata,
-            endpoint.namespaced,
-            name_rule,
-            &mut errors,
-        );
-        errors.non_negative(FieldPath::root("spec.replicas"), new.spec.replicas);
-        errors
-            .into_result()
-            .map_err(|errors| ApiError::invalid("autoscaling", "Scale", &new.metadata.name, &errors))?;
+        if self.scale.scalable.validates_scale() {
+            validate(new, endpoint.namespaced)?;
+        }
 
         let mut scaled = parent.clone_object();
         self.scale.scalable.write(&mut *scaled, new.spec.replicas)?;
@@ -146,4 +156,11 @@ impl Proposal for ThroughScale<'_> {
         let old = old.map(|old| self.scale.view(old)).transpose()?;
         self.edit.approve(&self.scale.view(new)?, old.as_ref().map(|old| old as _)).await
     }
+}
+
+fn validate(scale: &Scale, namespaced: bool) -> Result<()> {
+    let (metadata, mut errors) = (&scale.metadata, FieldErrors::new());
+    validation::object_meta(FieldPath::root("metadata"), metadata, namespaced, validation::subdomain_name, &mut errors);
+    errors.non_negative(FieldPath::root("spec.replicas"), scale.spec.replicas);
+    errors.into_result().map_err(|errors| ApiError::invalid("autoscaling", "Scale", &metadata.name, &errors))
 }
