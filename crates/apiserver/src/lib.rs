@@ -5,16 +5,20 @@
 //! [`serving`] offers that service over TLS.
 
 pub mod admission;
+pub mod aggregation;
 pub mod authentication;
 pub mod authorization;
 pub mod client;
 mod context;
+mod discovery;
 mod endpoints;
 mod environment;
+mod etag;
 mod filters;
 pub mod handler;
 mod health;
 pub mod negotiation;
+pub mod openapi;
 pub mod outgoing;
 pub mod registry;
 mod request_info;

@@ -7,7 +7,9 @@ use keelson_apimachinery::meta::{GroupResource, split_api_version};
 use parking_lot::RwLock;
 
 use crate::Environment;
+use crate::aggregation::Registrations;
 use crate::handler::Handler;
+use crate::openapi::Descriptions;
 use crate::registry::{Endpoint, Resource};
 
 /// Serves the resources and paths installed in it, and passes on the rest. Its 404 within one of its own group
@@ -18,6 +20,8 @@ pub struct Server {
     groups: RwLock<BTreeMap<String, BTreeMap<String, Arc<GroupVersion>>>>,
     paths: RwLock<Vec<(&'static str, Arc<dyn Handler>)>>,
     delegate: Option<Arc<Server>>,
+    registrations: RwLock<Arc<Registrations>>,
+    descriptions: RwLock<fn() -> Descriptions>,
 }
 
 /// The endpoints at one version of one group.
@@ -34,6 +38,11 @@ impl GroupVersion {
     /// The endpoint of a resource or, unless `subresource` is empty, of that subresource.
     pub fn endpoint(&self, resource: &str, subresource: &str) -> Option<&Arc<Endpoint>> {
         self.endpoints.get(self.position(resource, subresource).ok()?)
+    }
+
+    /// Whether its resources are custom ones.
+    pub fn is_custom(&self) -> bool {
+        self.endpoints.iter().all(|endpoint| endpoint.is_custom())
     }
 
     fn position(&self, resource: &str, subresource: &str) -> Result<usize, usize> {
@@ -54,7 +63,14 @@ impl Server {
     /// A server with nothing installed. Without a delegate, what it does not serve is not found.
     pub fn new(environment: &Arc<Environment>, delegate: Option<Arc<Server>>) -> Arc<Self> {
         let environment = Arc::clone(environment);
-        Arc::new(Self { environment, groups: RwLock::default(), paths: RwLock::default(), delegate })
+        Arc::new(Self {
+            environment,
+            groups: RwLock::default(),
+            paths: RwLock::default(),
+            delegate,
+            registrations: RwLock::default(),
+            descriptions: RwLock::new(Descriptions::new),
+        })
     }
 
     /// What the chain shares.
@@ -97,6 +113,24 @@ impl Server {
     /// Serves a path that names no resource, and all such paths below it.
     pub fn mount(&self, path: &'static str, handler: impl Handler + 'static) {
         self.paths.write().push((path, Arc::new(handler)));
+    }
+
+    /// On the head of a chain, replaces the ranks of group versions and the other servers that have some of them.
+    pub fn register(&self, registrations: Registrations) {
+        *self.registrations.write() = Arc::new(registrations);
+    }
+
+    pub(crate) fn registrations(&self) -> Arc<Registrations> {
+        Arc::clone(&self.registrations.read())
+    }
+
+    /// On the head of a chain that has not started, sets where OpenAPI gets descriptions. By default it has none.
+    pub fn describe_types(&self, load: fn() -> Descriptions) {
+        *self.descriptions.write() = load;
+    }
+
+    pub(crate) fn descriptions(&self) -> Descriptions {
+        self.descriptions.read()()
     }
 
     /// This server and its delegates, in order.

@@ -13,7 +13,8 @@ use crate::admission::{self, Admission};
 use crate::authentication::Authenticator;
 use crate::authorization::Authorizer;
 use crate::handler::{self, BoxError, Request, Response, attached};
-use crate::{Environment, RequestInfo, Result, Server, endpoints, filters, health, version};
+use crate::openapi::OpenApi;
+use crate::{Environment, RequestInfo, Result, Server, discovery, endpoints, filters, health, version};
 
 /// Who may do what, and for how long.
 #[non_exhaustive]
@@ -52,15 +53,22 @@ pub(crate) struct Assembly {
     pub(crate) head: Arc<Server>,
     pub(crate) policies: Policies,
     pub(crate) filters: Vec<Box<dyn filters::Filter>>,
+    openapi: OpenApi,
 }
 
 impl ApiService {
-    /// Serves the chain that begins with `head`, with health and version.
+    /// Serves the chain that begins with `head`, with discovery, OpenAPI, health and version.
     pub fn new(head: Arc<Server>, policies: Policies) -> Self {
         health::mount(&head);
         head.mount("/version", version::Version);
         let environment = Arc::clone(head.environment());
-        let assembly = Arc::new(Assembly { environment, head, filters: filters::in_order(&policies), policies });
+        let assembly = Arc::new(Assembly {
+            environment,
+            head,
+            filters: filters::in_order(&policies),
+            policies,
+            openapi: OpenApi::default(),
+        });
         assembly.environment.client().bind(&assembly);
         Self(assembly)
     }
@@ -108,9 +116,18 @@ impl Assembly {
     /// Hands a request that has passed the filters to the server that has its path.
     pub(crate) async fn route(self: &Arc<Self>, request: Request) -> Result<Response> {
         let info = Arc::clone(attached::<RequestInfo>(request.extensions())?);
+        if let Some(remote) = self.head.registrations().remote_of(&info.path) {
+            return remote.handle(request).await;
+        }
         if !info.is_resource() {
             if let Some(handler) = self.head.handler_of(&info.path) {
                 return handler.handle(request).await;
+            }
+            if let Some(response) = discovery::serve(&self.head, &info, &request)? {
+                return Ok(response);
+            }
+            if let Some(response) = self.openapi.serve(&self.head, &info, request.headers()).await? {
+                return Ok(response);
             }
         } else if let Some(served) = self.head.group_version(&info.group, &info.version) {
             let endpoint = served.endpoint(&info.resource, &info.subresource).ok_or_else(handler::unknown_resource)?;
@@ -120,6 +137,9 @@ impl Assembly {
             // A 404 would tell a garbage collector that a custom resource, not yet installed, is gone.
             let message = "the request has been made before all known HTTP paths have been installed, please try again";
             return Err(keelson_apimachinery::status::ApiError::unavailable(message).with_retry_after(5));
+        }
+        if discovery::is_in_built_in_group(&self.head, &info.path) {
+            return Err(handler::unknown_resource());
         }
         Ok(handler::text(404, "404 page not found\n"))
     }

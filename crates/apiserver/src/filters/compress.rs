@@ -28,7 +28,7 @@ pub(super) struct Compress;
 #[async_trait]
 impl Filter for Compress {
     async fn apply(&self, request: Request, next: Next<'_>) -> Result<Response> {
-        let accepted = header(request.headers(), ACCEPT_ENCODING).split(',').any(|coding| coding.trim() == "gzip");
+        let accepted = accepts_gzip(request.headers());
         let mut response = next.run(request).await?;
         let large = response.extensions().get::<Large>().is_some() || response.size_hint().lower() > THRESHOLD as u64;
         if !accepted || !large || next.info.is_long_running() || response.headers().contains_key(CONTENT_ENCODING) {
@@ -40,6 +40,10 @@ impl Filter for Compress {
         headers.append(VARY, HeaderValue::from_static("Accept-Encoding"));
         Ok(response.map(gzip))
     }
+}
+
+pub(crate) fn accepts_gzip(headers: &http::HeaderMap) -> bool {
+    header(headers, ACCEPT_ENCODING).split(',').any(|coding| coding.trim() == "gzip")
 }
 
 fn gzip(body: Body) -> Body {

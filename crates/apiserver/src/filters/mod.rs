@@ -8,7 +8,7 @@ mod deadline;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-pub(crate) use compress::{Large, THRESHOLD as COMPRESSION_THRESHOLD};
+pub(crate) use compress::{Large, THRESHOLD as COMPRESSION_THRESHOLD, accepts_gzip};
 use http::HeaderValue;
 use http::header::{CACHE_CONTROL, WARNING};
 

@@ -1,5 +1,6 @@
 //! Calls that the server makes: to webhooks, identity providers, extension servers and nodes.
 
+mod relay;
 mod tls;
 mod validation;
 mod webhook;

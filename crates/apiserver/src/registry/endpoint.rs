@@ -112,6 +112,15 @@ impl Endpoint {
         self.kind.struct_info(&self.body.api_version).is_some()
     }
 
+    /// Whether it belongs to a custom resource, which brings its own schema.
+    pub fn is_custom(&self) -> bool {
+        self.schema.is_some()
+    }
+
+    pub(crate) fn returns_deleted(&self) -> bool {
+        self.store().is_ok_and(|store| store.policy.returns_deleted)
+    }
+
     pub(crate) fn store(&self) -> Result<&Arc<Store>> {
         match &self.backend {
             Backend::Stored(store) => Ok(store),

@@ -114,12 +114,14 @@ fn write_key(tag: u32, wire_type: u64, out: &mut Vec<u8>) {
     write_varint(u64::from(tag) << 3 | wire_type, out);
 }
 
-pub(crate) fn write_int(tag: u32, value: i64, out: &mut Vec<u8>) {
+/// Appends a field that holds an integer or a boolean.
+pub fn write_int(tag: u32, value: i64, out: &mut Vec<u8>) {
     write_key(tag, VARINT, out);
     write_varint(value.cast_unsigned(), out);
 }
 
-pub(super) fn write_float(tag: u32, value: f64, out: &mut Vec<u8>) {
+/// Appends a field that holds a double.
+pub fn write_float(tag: u32, value: f64, out: &mut Vec<u8>) {
     write_key(tag, FIXED64, out);
     out.extend_from_slice(&value.to_le_bytes());
 }
