@@ -1,6 +1,7 @@
 //! Implementations of `Defaults`, by group.
 
 mod apiextensions;
+mod apiregistration;
 mod apps;
 mod authentication;
 mod authorization;

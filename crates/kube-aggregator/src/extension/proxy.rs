@@ -1,0 +1,100 @@
+//! Requests to an extension server. It trusts the aggregator's certificate, and learns the user from headers.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::StreamExt;
+use http::header::HOST;
+use http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use http_body_util::BodyExt;
+use keelson_apiserver::authentication::{MASTERS, User};
+use keelson_apiserver::handler::{BoxError, Handler, Request, Response, attached, full, streamed, text};
+use keelson_apiserver::outgoing::HttpsClient;
+use keelson_apiserver::{RequestInfo, Result};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::Extension;
+
+/// How long the aggregator waits for an answer to a request of its own.
+const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
+/// What the key of an extra must escape to be part of a header's name.
+const NOT_IN_HEADER_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+#[async_trait]
+impl Handler for Extension {
+    async fn handle(&self, request: Request) -> Result<Response> {
+        if !self.is_available() {
+            return Ok(text(503, "service unavailable\n"));
+        }
+        let user = attached::<User>(request.extensions())?.clone();
+        let is_watch = attached::<RequestInfo>(request.extensions())?.verb == "watch";
+        Ok(match self.relay(request, &user).await {
+            // A watch would otherwise hold up the shutdown.
+            Ok(response) if is_watch => {
+                response.map(|body| streamed(body.into_data_stream().take_until(self.environment.stopping())))
+            }
+            Ok(response) => response,
+            Err(error) => {
+                tracing::warn!(api_version = self.api_version, %error, "Could not reach an extension server");
+                text(503, "service unavailable\n")
+            }
+        })
+    }
+}
+
+impl Extension {
+    async fn relay(&self, request: Request, user: &User) -> Result<Response, BoxError> {
+        let url = self.url(request.uri().path_and_query().map_or("/", |target| target.as_str())).await?;
+        self.https().await?.relay(request, url, self.headers_for(user)?, &self.environment).await
+    }
+
+    /// Reads a path as the aggregator itself. The answer is a success, or 304.
+    pub(super) async fn fetch(
+        &self,
+        path: &str,
+        header: Option<(HeaderName, HeaderValue)>,
+    ) -> Result<http::Response<Bytes>, BoxError> {
+        let aggregator =
+            User { name: "system:kube-aggregator".into(), groups: vec![MASTERS.into()], ..User::default() };
+        let url = self.url(path).await?;
+        let mut request = Request::new(full(""));
+        (*request.uri_mut(), *request.headers_mut()) = (url.clone(), self.headers_for(&aggregator)?);
+        request.headers_mut().extend(header);
+        let failure = match self.https().await?.fetch(request, FETCH_TIMEOUT).await {
+            Ok(answer) if answer.status().is_success() || answer.status() == 304 => return Ok(answer),
+            Ok(answer) => format!("bad status from {url}: {}", answer.status().as_u16()),
+            Err(error) => format!("Get \"{url}\": {error}"),
+        };
+        Err(format!("failing or missing response from {url}: {failure}").into())
+    }
+
+    async fn https(&self) -> Result<&HttpsClient, BoxError> {
+        self.https.get_or_try_init(|| async { HttpsClient::new(&self.tls) }).await
+    }
+
+    async fn url(&self, target: &str) -> Result<Uri, BoxError> {
+        let authority = self.service.resolve(self.environment.client()).await?;
+        Ok(Uri::builder().scheme("https").authority(authority).path_and_query(target).build()?)
+    }
+
+    fn headers_for(&self, user: &User) -> Result<HeaderMap, BoxError> {
+        let mut headers = HeaderMap::new();
+        headers.insert(HOST, format!("{}:{}", self.service.dns_name(), self.service.port).try_into()?);
+        headers.insert("x-remote-user", user.name.as_str().try_into()?);
+        if !user.uid.is_empty() {
+            headers.insert("x-remote-uid", user.uid.as_str().try_into()?);
+        }
+        for group in &user.groups {
+            headers.try_append("x-remote-group", group.try_into()?)?;
+        }
+        for (key, values) in &user.extra {
+            let name =
+                HeaderName::try_from(format!("x-remote-extra-{}", utf8_percent_encode(key, NOT_IN_HEADER_NAMES)))?;
+            for value in values {
+                headers.try_append(&name, value.try_into()?)?;
+            }
+        }
+        Ok(headers)
+    }
+}
