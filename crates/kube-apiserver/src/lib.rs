@@ -1,5 +1,6 @@
 //! The built-in resources: `/api` and the built-in groups under `/apis`. A folder per group, a module per kind.
 
+mod checks;
 mod config;
 mod core;
 mod unimplemented;
