@@ -103,6 +103,11 @@ impl Context {
     pub fn warn(&self, warning: impl Into<String>) {
         self.notes.warn(warning);
     }
+
+    /// Sends the client each of these as a `Warning`.
+    pub fn warn_all(&self, warnings: impl IntoIterator<Item = String>) {
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+    }
 }
 
 /// The warnings and audit annotations of one request.

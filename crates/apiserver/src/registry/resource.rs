@@ -41,6 +41,7 @@ pub enum Propagation {
 #[derive(Clone, Copy)]
 pub(super) struct Policy {
     pub(super) name_rule: NameRule,
+    pub(super) name_generator: fn(&str) -> String,
     pub(super) qualified_finalizers: bool,
     pub(super) create_on_update: bool,
     pub(super) unconditional_update: bool,
@@ -129,6 +130,7 @@ impl Resource {
             source,
             policy: Policy {
                 name_rule: validation::subdomain_name,
+                name_generator: super::generate_name,
                 qualified_finalizers: true,
                 create_on_update: false,
                 unconditional_update: true,
@@ -248,6 +250,12 @@ impl Resource {
     /// Sets the rule for its objects' names.
     pub fn name_rule(mut self, rule: NameRule) -> Self {
         self.policy.name_rule = rule;
+        self
+    }
+
+    /// Sets how a name is made from `generateName`.
+    pub fn name_generator(mut self, generator: fn(&str) -> String) -> Self {
+        self.policy.name_generator = generator;
         self
     }
 

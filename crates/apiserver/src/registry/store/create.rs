@@ -35,7 +35,7 @@ impl Store {
         }
         let mut name = String::new();
         for _ in 0..NAME_ATTEMPTS {
-            name = generate_name(&metadata.generate_name);
+            name = (self.policy.name_generator)(&metadata.generate_name);
             let mut named = object.clone();
             named.meta_mut().name.clone_from(&name);
             if let Some(created) = settle(self.try_create(named, context).await)? {
