@@ -2,6 +2,8 @@
 
 use std::net::IpAddr;
 
+use crate::CoreConfig;
+
 /// The settings of the built-in resources.
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Built-in resources")]
@@ -19,4 +21,8 @@ pub struct Config {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value_t = false,
           default_missing_value = "true", action = clap::ArgAction::Set)]
     pub allow_privileged: bool,
+
+    /// The settings of the core group.
+    #[command(flatten)]
+    pub core: CoreConfig,
 }

@@ -113,6 +113,17 @@ impl<'a> Union<'a> {
         self
     }
 
+    /// A member that upstream accepts even after another.
+    pub(crate) fn tolerated_member<T>(
+        mut self,
+        name: &str,
+        value: &Option<Box<T>>,
+        check: impl FnOnce(FieldPath<'_>, &T, &mut FieldErrors),
+    ) -> Self {
+        self.found &= value.is_none();
+        self.member(name, value, check)
+    }
+
     fn forbid(&mut self, name: &str) {
         self.errors.forbidden(self.path.child(name), format_args!("may not specify more than 1 {} type", self.noun));
     }

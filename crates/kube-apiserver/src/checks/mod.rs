@@ -1,7 +1,9 @@
 //! The checks that several kinds share.
 
+pub(crate) mod data;
 pub(crate) mod fields;
 pub(crate) mod lists;
+pub(crate) mod network;
 pub(crate) mod paths;
 pub(crate) mod resources;
 pub(crate) mod scheduling;

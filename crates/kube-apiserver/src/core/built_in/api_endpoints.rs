@@ -1,0 +1,122 @@
+//! The Endpoints and the EndpointSlice of the `kubernetes` Service, which list the servers that share a store.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use keelson_api::core::v1::{EndpointAddress, EndpointPort, EndpointSubset, Endpoints};
+use keelson_api::discovery::v1 as discovery;
+use keelson_apimachinery::field::{FieldErrors, FieldPath};
+use keelson_apimachinery::meta::DeleteOptions;
+use keelson_apimachinery::status::ApiError;
+use keelson_apiserver::client::Client;
+use keelson_apiserver::{Environment, Result};
+use keelson_storage::{RangeRequest, Storage, StorageError};
+
+use super::api_service::PORT_NAME;
+use super::{API_SERVICE, blank, ensure};
+use crate::Config;
+use crate::checks::network;
+use crate::core::{EndpointReconciler, records};
+
+const LEASES: &str = "/registry/masterleases/";
+/// Half as long again as the pause between rounds.
+const LEASE_DURATION: Duration = Duration::from_secs(15);
+
+pub(super) struct ApiEndpoints {
+    storage: Arc<dyn Storage>,
+    client: Client,
+    address: IpAddr,
+    port: i32,
+    /// How many servers there are. Without it, each proves by a lease that it is there.
+    count: Option<usize>,
+}
+
+impl ApiEndpoints {
+    /// `None` if this server is not to be listed.
+    pub(super) fn new(environment: &Environment, config: &Config) -> Option<Self> {
+        let count = match config.core.endpoint_reconciler_type {
+            EndpointReconciler::Lease => None,
+            EndpointReconciler::MasterCount => Some(config.core.apiserver_count.into()),
+            EndpointReconciler::None => return None,
+        };
+        let (address, mut faults) = (config.advertise_address?, FieldErrors::new());
+        network::endpoint_ip(FieldPath::root("advertised address"), &address.to_string(), &mut faults);
+        if !faults.is_empty() {
+            tracing::info!(%faults, "this server is not listed among the endpoints of the kubernetes service");
+            return None;
+        }
+        let (storage, client) = (Arc::clone(environment.storage()), environment.client().clone());
+        Some(Self { storage, client, address, port: config.secure_port.into(), count })
+    }
+
+    pub(super) async fn reconcile(&self) -> Result<()> {
+        let servers = match self.count {
+            Some(count) => self.counted(count).await?,
+            None => self.leased().await.map_err(ApiError::internal)?,
+        };
+        ensure(&self.client, blank(API_SERVICE), |endpoints: &mut Endpoints| {
+            endpoints.metadata.labels.insert("endpointslice.kubernetes.io/skip-mirror".into(), "true".into());
+            let port =
+                EndpointPort { name: PORT_NAME.into(), port: self.port, protocol: "TCP".into(), app_protocol: None };
+            endpoints.subsets = vec![EndpointSubset { ports: vec![port], ..subset_of(&servers) }];
+        })
+        .await?;
+        self.publish_slice(&servers).await
+    }
+
+    /// Renews this server's lease, and returns the addresses of all that have one.
+    async fn leased(&self) -> Result<BTreeSet<String>, StorageError> {
+        let key = format!("{LEASES}{}", self.address);
+        let lease = Endpoints { subsets: vec![subset_of(&[self.address.to_string()].into())], ..Default::default() };
+        let revision = self.storage.get(&key).await?.map(|entry| entry.revision);
+        self.storage.put(&key, revision, records::encode(&lease), Some(LEASE_DURATION)).await?;
+        let leases = self.storage.range(RangeRequest { prefix: LEASES, ..Default::default() }).await?.entries;
+        Ok(leases.iter().filter_map(|entry| records::decode(&entry.value)).flat_map(addresses_in).collect())
+    }
+
+    /// Adds this server to those listed. If that makes too many, those that follow it in order make way.
+    async fn counted(&self, count: usize) -> Result<BTreeSet<String>> {
+        let (own, listed) = (self.address.to_string(), self.client.api().find(API_SERVICE.0, API_SERVICE.1).await?);
+        let others: BTreeSet<_> = listed.into_iter().flat_map(addresses_in).filter(|address| *address != own).collect();
+        let (before, after): (Vec<_>, Vec<_>) = others.into_iter().partition(|address| *address < own);
+        let kept = after.into_iter().chain(before).rev().take(count.saturating_sub(1));
+        Ok(kept.chain([own]).collect())
+    }
+
+    async fn publish_slice(&self, servers: &BTreeSet<String>) -> Result<()> {
+        let (api, family) = (self.client.api::<discovery::EndpointSlice>(), network::family(self.address));
+        // The family of a slice is immutable.
+        if api.find(API_SERVICE.0, API_SERVICE.1).await?.is_some_and(|slice| slice.address_type != family) {
+            api.delete(API_SERVICE.0, API_SERVICE.1, DeleteOptions::default()).await?;
+        }
+        let endpoint = |address: &String| discovery::Endpoint {
+            addresses: vec![address.clone()],
+            conditions: discovery::EndpointConditions { ready: Some(true), ..Default::default() },
+            ..Default::default()
+        };
+        ensure(&self.client, blank(API_SERVICE), |slice: &mut discovery::EndpointSlice| {
+            slice.metadata.labels.insert("kubernetes.io/service-name".into(), API_SERVICE.1.into());
+            slice.address_type = family.into();
+            slice.endpoints =
+                servers.iter().filter(|address| network::family_of(address) == Some(family)).map(endpoint).collect();
+            slice.ports = vec![discovery::EndpointPort {
+                name: Some(PORT_NAME.into()),
+                port: Some(self.port),
+                protocol: Some("TCP".into()),
+                app_protocol: None,
+            }];
+        })
+        .await
+    }
+}
+
+fn subset_of(servers: &BTreeSet<String>) -> EndpointSubset {
+    let addresses = servers.iter().map(|ip| EndpointAddress { ip: ip.clone(), ..Default::default() }).collect();
+    EndpointSubset { addresses, ..Default::default() }
+}
+
+fn addresses_in(endpoints: Endpoints) -> impl Iterator<Item = String> {
+    endpoints.subsets.into_iter().flat_map(|subset| subset.addresses).map(|address| address.ip)
+}

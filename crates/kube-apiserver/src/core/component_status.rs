@@ -1,0 +1,70 @@
+//! ComponentStatuses: the health of the store and of the components beside this server, asked for on each request.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use keelson_api::core::v1::{ComponentCondition, ComponentStatus};
+use keelson_apimachinery::meta::{Object, TypedObject};
+use keelson_apiserver::handler::{BoxError, full};
+use keelson_apiserver::outgoing::{HttpsClient, TlsSettings};
+use keelson_apiserver::registry::table::Table;
+use keelson_apiserver::registry::{Resource, View};
+use keelson_apiserver::{Context, Environment, Result};
+use keelson_storage::Storage;
+
+/// Upstream's name for its first etcd server. Here it stands for any store.
+const STORE: &str = "etcd-0";
+const TIMEOUT: Duration = Duration::from_secs(20);
+
+pub(super) fn resource(environment: &Environment, components: &[(String, String)]) -> Resource {
+    fn cell(status: &ComponentStatus, read: fn(&ComponentCondition) -> &str) -> String {
+        status.conditions.first().map(read).unwrap_or_default().into()
+    }
+    let table = Table::named()
+        .text("Status", "Whether it is healthy.", |status| {
+            cell(status, |health| if health.status == "True" { "Healthy" } else { "Unhealthy" })
+        })
+        .text("Message", "What it said, or why it could not be asked.", |status| cell(status, |health| &health.message))
+        .text("Error", "What went wrong.", |status| cell(status, |health| &health.error));
+    let probes = Probes { storage: Arc::clone(environment.storage()), components: components.to_vec() };
+    Resource::view::<ComponentStatus>("componentstatuses", probes)
+        .cluster_scoped()
+        .short_names(&["cs"])
+        .deprecated("v1 ComponentStatus is deprecated in v1.19+")
+        .table(table)
+}
+
+struct Probes {
+    storage: Arc<dyn Storage>,
+    components: Vec<(String, String)>,
+}
+
+#[async_trait]
+impl View for Probes {
+    async fn objects(&self, context: &Context) -> Result<Vec<Box<dyn Object>>> {
+        let asked = self.components.iter().filter(|(name, _)| context.name().is_empty() || context.name() == name);
+        let probes = asked.map(|(name, url)| async move {
+            status(name, probe(url).await.map_err(|error| format!("Get {url:?}: {error}")))
+        });
+        let mut statuses = futures::future::join_all(probes).await;
+        statuses.push(status(STORE, self.storage.health().await.map_err(|error| error.to_string())));
+        Ok(statuses)
+    }
+}
+
+/// The components make their own certificates, and are told nothing secret.
+async fn probe(url: &str) -> Result<(), BoxError> {
+    let client = HttpsClient::new(&TlsSettings { insecure: true, ..Default::default() })?;
+    match client.fetch(http::Request::get(url).body(full(""))?, TIMEOUT).await?.status().as_u16() {
+        200..400 => Ok(()),
+        code => Err(format!("HTTP probe failed with statuscode: {code}").into()),
+    }
+}
+
+fn status(name: &str, health: Result<(), String>) -> Box<dyn Object> {
+    let (status, message) = health.map_or_else(|fault| ("False", fault), |()| ("True", "ok".into()));
+    let condition =
+        ComponentCondition { type_: "Healthy".into(), status: status.into(), message, error: String::new() };
+    Box::new(ComponentStatus { conditions: vec![condition], ..ComponentStatus::named(name) })
+}
