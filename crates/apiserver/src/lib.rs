@@ -19,6 +19,7 @@ pub mod handler;
 mod health;
 pub mod negotiation;
 pub mod openapi;
+pub mod options;
 pub mod outgoing;
 pub mod registry;
 mod request_info;

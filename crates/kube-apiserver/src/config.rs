@@ -18,8 +18,7 @@ pub struct Config {
     pub secure_port: u16,
 
     /// Allow privileged containers
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value_t = false,
-          default_missing_value = "true", action = clap::ArgAction::Set)]
+    #[arg(long)]
     pub allow_privileged: bool,
 
     /// The settings of the core group.

@@ -23,6 +23,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::ApiService;
 use crate::handler::BoxError;
+use crate::options::StartError;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long an HTTP/1.1 connection may be idle, or an HTTP/2 one silent before it is pinged.
@@ -45,6 +46,28 @@ pub struct Peer {
     pub address: SocketAddr,
     /// The chain that it presented. It has the first certificate's key, but nothing else is verified.
     pub certificates: Vec<CertificateDer<'static>>,
+}
+
+/// The life of a server program: starts the service, calls `on_ready`, serves until `stop` completes, and closes the
+/// store. Until it is ready, clients wait in the listener's queue, so none sees a half-started server.
+pub async fn run(
+    listener: TcpListener,
+    identity: &Identity,
+    service: ApiService,
+    on_ready: impl FnOnce() -> Result<(), StartError>,
+    stop: impl Future<Output = ()>,
+) -> Result<(), StartError> {
+    let mut stop = std::pin::pin!(stop);
+    let outcome = tokio::select! {
+        started = service.start() => started.map_err(StartError::new).and_then(|()| on_ready()).map(|()| true),
+        () = &mut stop => Ok(false),
+    };
+    if matches!(outcome, Ok(true)) {
+        tokio::join!(serve(listener, identity, service.clone()), stop.map(|()| service.stop()));
+    }
+    service.stop();
+    service.environment().storage().close().await;
+    outcome.map(drop)
 }
 
 /// Serves until the service is stopped, then lets the requests under way finish.

@@ -1,0 +1,41 @@
+//! The flags that every API server has, under upstream's names, and what they build.
+
+pub mod flags;
+mod logging;
+mod private_file;
+mod requests;
+mod serving;
+mod storage;
+mod tuning;
+
+use std::fmt::Display;
+use std::path::Path;
+
+pub use logging::LoggingOptions;
+pub use private_file::write_private_file;
+pub use requests::RequestOptions;
+pub use serving::{ServingOptions, termination};
+pub use storage::StorageOptions;
+pub use tuning::TuningOptions;
+
+/// Why a server cannot start, in one line.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct StartError(String);
+
+impl StartError {
+    /// An error with this message.
+    pub fn new(message: impl Display) -> Self {
+        Self(message.to_string())
+    }
+
+    /// A fault in the file that a flag names.
+    pub fn in_file(flag: &str, path: &Path, cause: impl Display) -> Self {
+        Self(format!("{flag} {}: {cause}", path.display()))
+    }
+}
+
+/// Reads the file that a flag names.
+pub fn read_file(flag: &str, path: &Path) -> Result<Vec<u8>, StartError> {
+    std::fs::read(path).map_err(|error| StartError::in_file(flag, path, error))
+}

@@ -1,0 +1,25 @@
+//! The delegation chain and its policies.
+
+use std::sync::Arc;
+
+use keelson_apiserver::admission::{Admission, Chain, NamespaceLifecycle};
+use keelson_apiserver::options::StartError;
+use keelson_apiserver::{ApiService, Environment, Policies};
+
+use crate::ServerOptions;
+
+impl ServerOptions {
+    /// Opens the store and builds the server on it. It listens nowhere, and is not started yet.
+    pub async fn build(&self) -> Result<ApiService, StartError> {
+        let environment = Environment::new(self.storage.open().await?);
+        let head = keelson_kube_apiserver::server(&environment, &self.built_in, None);
+        Ok(ApiService::new(head, self.policies(&environment)?))
+    }
+
+    fn policies(&self, environment: &Arc<Environment>) -> Result<Policies, StartError> {
+        let mut policies: Policies = Err(StartError::new("no authenticator is configured"))?;
+        policies.admission = Arc::new(Chain::from_iter([Arc::new(NamespaceLifecycle) as Arc<dyn Admission>]));
+        self.requests.apply(&mut policies);
+        Ok(policies)
+    }
+}

@@ -1,0 +1,4 @@
+//! The whole server, driven through HTTP. Expectations are upstream's answers.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail the test by panicking")]
+
+mod support;
