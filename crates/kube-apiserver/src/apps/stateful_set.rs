@@ -84,7 +84,7 @@ impl Strategy for StatefulSetStrategy {
             pod_template::warn(SPEC, &new.spec.template, context);
         }
         each(SPEC.child("volumeClaimTemplates"), &new.spec.volume_claim_templates, |path, claim| {
-            persistent_volume_claim::spec_warnings(path, &claim.spec).into_iter().for_each(|it| context.warn(it));
+            context.warn_all(persistent_volume_claim::spec_warnings(path, &claim.spec));
         });
         if new.spec.revision_history_limit.is_some_and(|limit| limit < 0) {
             context.warn(

@@ -9,3 +9,4 @@ pub(crate) mod resources;
 pub(crate) mod scheduling;
 pub(crate) mod storage;
 pub(crate) mod volume_sources;
+pub(crate) mod workloads;

@@ -58,9 +58,7 @@ impl Strategy for StatusStrategy {
     }
 
     fn warn(&self, new: &Pod, _: Option<&Pod>, context: &Context) {
-        let warn = |path: FieldPath<'_>, ip| {
-            names::ip_warnings(path.child("ip"), ip).into_iter().for_each(|it| context.warn(it))
-        };
+        let warn = |path: FieldPath<'_>, ip| context.warn_all(names::ip_warnings(path.child("ip"), ip));
         each(STATUS.child("podIPs"), &new.status.pod_ips, |path, address| warn(path, &address.ip));
         each(STATUS.child("hostIPs"), &new.status.host_ips, |path, address| warn(path, &address.ip));
     }

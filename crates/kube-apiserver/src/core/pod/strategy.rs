@@ -33,9 +33,7 @@ impl Strategy for PodStrategy {
             set_condition(&mut new.status, gated);
         }
         affinity::merge_label_keys(new);
-        for warning in annotations::copy_app_armor_to_fields(new) {
-            context.warn(warning);
-        }
+        context.warn_all(annotations::copy_app_armor_to_fields(new));
     }
 
     fn prepare_update(&self, new: &mut Pod, old: &Pod, _: &Context) {

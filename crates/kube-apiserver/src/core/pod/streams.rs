@@ -4,21 +4,21 @@ use keelson_apimachinery::reflect::{Described, Reflect};
 use keelson_apiserver::Server;
 use keelson_apiserver::registry::{Resource, Stream};
 
+use crate::core::proxy;
 use crate::unimplemented::Unimplemented;
 
 pub(super) fn install(server: &Server) {
     let upgrade = &["GET", "POST"][..];
-    let any = &["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"][..];
     for (path, kind, options, methods) in [
         ("pods/attach", "PodAttachOptions", AttachOptions::TYPE, upgrade),
         ("pods/exec", "PodExecOptions", ExecOptions::TYPE, upgrade),
         ("pods/log", "Pod", LogOptions::TYPE, &["GET"]),
         ("pods/portforward", "PodPortForwardOptions", PortForwardOptions::TYPE, upgrade),
-        ("pods/proxy", "PodProxyOptions", ProxyOptions::TYPE, any),
     ] {
-        let stream = Stream { kind, options: options.struct_info(), methods, has_subpath: path == "pods/proxy" };
+        let stream = Stream { kind, options: options.struct_info(), methods, has_subpath: false };
         server.install(Resource::connect("v1", path, stream, Unimplemented));
     }
+    server.install(proxy::resource("pods/proxy", "PodProxyOptions"));
 }
 
 #[derive(Default, Reflect)]
@@ -77,10 +77,4 @@ struct LogOptions {
 struct PortForwardOptions {
     #[reflect(name = "ports", tag = 1, omit_empty)]
     ports: Vec<i32>,
-}
-
-#[derive(Default, Reflect)]
-struct ProxyOptions {
-    #[reflect(name = "path", tag = 1, omit_empty)]
-    path: String,
 }

@@ -56,7 +56,7 @@ pub(crate) fn of_pod(root: FieldPath<'_>, metadata: &ObjectMeta, spec: &PodSpec,
     each(path.child("hostAliases"), &spec.host_aliases, |path, alias| {
         warnings.extend(names::ip_warnings(path.child("ip"), &alias.ip));
     });
-    warnings.into_iter().for_each(|warning| context.warn(warning));
+    context.warn_all(warnings);
 }
 
 fn placement(path: FieldPath<'_>, spec: &PodSpec, warnings: &mut Vec<String>) {
