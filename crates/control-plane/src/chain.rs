@@ -13,6 +13,7 @@ impl ServerOptions {
     pub async fn build(&self) -> Result<ApiService, StartError> {
         let environment = Environment::new(self.storage.open().await?);
         let head = keelson_kube_apiserver::server(&environment, &self.built_in, None);
+        let head = keelson_kube_aggregator::server(&environment, head, &self.aggregator)?;
         Ok(ApiService::new(head, self.policies(&environment)?))
     }
 

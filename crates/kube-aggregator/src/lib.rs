@@ -4,6 +4,7 @@
 mod autoregister;
 mod availability;
 mod extension;
+mod options;
 mod priorities;
 mod routes;
 mod strategy;
@@ -12,27 +13,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use keelson_api::apiregistration::v1::APIServiceSpec;
+use keelson_apiserver::options::StartError;
 use keelson_apiserver::{Environment, Server};
+pub use options::AggregatorOptions;
 
 /// How long background work waits after a failure.
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// How the aggregator reaches extension servers. It has no `Debug`, since it may hold a key.
-#[derive(Clone, Default)]
-#[non_exhaustive]
-pub struct Settings {
-    /// The certificate chain and key, in PEM, for which extension servers believe the `X-Remote-*` headers.
-    pub proxy_identity: Option<(Vec<u8>, Vec<u8>)>,
-}
-
 /// The aggregator, which passes on to `delegate` whatever no extension server has.
-pub fn server(environment: &Arc<Environment>, delegate: Arc<Server>, settings: Settings) -> Arc<Server> {
+pub fn server(
+    environment: &Arc<Environment>,
+    delegate: Arc<Server>,
+    options: &AggregatorOptions,
+) -> Result<Arc<Server>, StartError> {
     let server = Server::new(environment, Some(delegate));
     server.install(strategy::resource());
     server.register(priorities::built_in());
-    let changed = routes::start(environment, settings);
+    let changed = routes::start(environment, options.tls()?);
     autoregister::start(environment, changed);
-    server
+    Ok(server)
 }
 
 /// The group version that an APIService stands for.

@@ -17,8 +17,8 @@ use tokio::sync::{OnceCell, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::documents::Documents;
+use crate::api_version;
 use crate::availability::Verdict;
-use crate::{Settings, api_version};
 
 pub(crate) struct Extension {
     /// The APIService as it was when its spec last changed.
@@ -37,7 +37,7 @@ impl Extension {
     /// Begins to check the server, in a task of its own that ends with the guard. `None` for a local APIService.
     pub(crate) fn start(
         object: &APIService,
-        settings: &Settings,
+        tls: &TlsSettings,
         environment: &Arc<Environment>,
     ) -> Option<(Arc<Self>, DropGuard)> {
         let named = object.spec.service.as_deref()?;
@@ -48,7 +48,7 @@ impl Extension {
             api_version: api_version(&object.spec),
             tls: TlsSettings {
                 authorities: object.spec.ca_bundle.clone(),
-                identity: settings.proxy_identity.clone(),
+                identity: tls.identity.clone(),
                 server_name: Some(service.dns_name()),
                 insecure: object.spec.insecure_skip_tls_verify,
             },

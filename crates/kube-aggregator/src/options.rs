@@ -1,0 +1,35 @@
+//! The aggregator's flags.
+
+use std::path::PathBuf;
+
+use keelson_apiserver::options::{StartError, read_file};
+use keelson_apiserver::outgoing::{HttpsClient, TlsSettings};
+
+/// How the aggregator proves itself to extension servers.
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(next_help_heading = "Aggregation")]
+#[non_exhaustive]
+pub struct AggregatorOptions {
+    /// The client certificate, in PEM, for which extension servers believe the X-Remote-* headers.
+    #[arg(long, value_name = "FILE", requires = "proxy_client_key_file")]
+    pub proxy_client_cert_file: Option<PathBuf>,
+
+    /// The key of --proxy-client-cert-file.
+    #[arg(long, value_name = "FILE", requires = "proxy_client_cert_file")]
+    pub proxy_client_key_file: Option<PathBuf>,
+}
+
+impl AggregatorOptions {
+    /// What the connections to all extension servers have in common.
+    pub(crate) fn tls(&self) -> Result<TlsSettings, StartError> {
+        let (Some(chain), Some(key)) = (&self.proxy_client_cert_file, &self.proxy_client_key_file) else {
+            return Ok(TlsSettings::default());
+        };
+        let identity = (read_file("--proxy-client-cert-file", chain)?, read_file("--proxy-client-key-file", key)?);
+        let tls = TlsSettings { identity: Some(identity), ..TlsSettings::default() };
+        // A client that is never used shows now, and not on the first request, whether the two files fit together.
+        HttpsClient::new(&TlsSettings { insecure: true, ..tls.clone() })
+            .map_err(|error| StartError::in_file("--proxy-client-cert-file", chain, error))?;
+        Ok(tls)
+    }
+}
