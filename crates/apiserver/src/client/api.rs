@@ -7,6 +7,7 @@ use keelson_apimachinery::meta::{CreateOptions, DeleteOptions, Object, ObjectMet
 use keelson_apimachinery::selector::{FieldSelector, Selector};
 use keelson_apimachinery::status::ApiError;
 use keelson_storage::{Freshness, ListRequest, WatchStart};
+use serde_json::Value;
 
 use super::{Client, Watch, not_served};
 use crate::registry::{Change, Encoded, Endpoint, Selection, storage_error};
@@ -149,7 +150,12 @@ impl<T> Api<T> {
 
     /// Changes an object, anew if another write comes first. A change that changes nothing writes nothing.
     pub async fn modify(&self, namespace: &str, name: &str, change: impl Fn(&mut T) -> Result<()> + Sync) -> Result<T> {
-        self.cast(self.target.modify(namespace, name, &|object| self.changed(object, &change)).await?)
+        self.cast(self.target.change(namespace, name, Change::Modify(&|object| self.changed(object, &change))).await?)
+    }
+
+    /// Applies `configuration` on the server's side, taking over any fields that others own.
+    pub async fn apply(&self, namespace: &str, name: &str, configuration: Value) -> Result<T> {
+        self.cast(self.target.change(namespace, name, Change::Apply { configuration, force: true }).await?)
     }
 
     /// Like [`modify`](Self::modify) on the hub version, but nothing is prepared, validated, admitted or owned.
@@ -272,15 +278,15 @@ impl Target {
         })
     }
 
-    fn modify<'a>(
+    fn change<'a>(
         &'a self,
         namespace: &'a str,
         name: &'a str,
-        change: Modify<'a>,
+        change: Change<'a>,
     ) -> BoxFuture<'a, Result<Box<dyn Object>>> {
         Box::pin(async move {
             let context = self.updating(namespace, name)?;
-            context.endpoint.decode(&context.endpoint.update(Change::Modify(change), &context).await?.0).await
+            context.endpoint.decode(&context.endpoint.update(change, &context).await?.0).await
         })
     }
 
