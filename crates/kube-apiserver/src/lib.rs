@@ -1,13 +1,22 @@
 //! The built-in resources: `/api` and the built-in groups under `/apis`. A folder per group, a module per kind.
 
 mod apps;
+mod autoscaling;
 mod batch;
 mod cells;
+mod certificates;
 mod checks;
 mod config;
+mod coordination;
 mod core;
 mod discovery;
+mod flowcontrol;
 mod networking;
+mod node;
+mod policy;
+mod resource;
+mod scheduling;
+mod storage;
 mod unimplemented;
 
 use std::sync::Arc;
@@ -24,5 +33,14 @@ pub fn server(environment: &Arc<Environment>, config: &Config, delegate: Option<
     batch::install(&server, config);
     discovery::install(&server);
     networking::install(&server);
+    autoscaling::install(&server);
+    certificates::install(&server);
+    coordination::install(&server);
+    flowcontrol::install(&server);
+    node::install(&server);
+    policy::install(&server);
+    resource::install(&server);
+    scheduling::install(&server);
+    storage::install(&server);
     server
 }

@@ -3,6 +3,7 @@
 pub(crate) mod data;
 pub(crate) mod fields;
 pub(crate) mod lists;
+pub(crate) mod metadata;
 pub(crate) mod network;
 pub(crate) mod paths;
 pub(crate) mod resources;

@@ -11,7 +11,8 @@ use keelson_apiserver::registry::{ResetFields, Strategy};
 
 use super::PodPolicy;
 use super::annotations::MIRROR;
-use super::strategy::{finish_spec_update, keep_metadata, validate_pod};
+use super::strategy::{finish_spec_update, validate_pod};
+use crate::checks::metadata::keep_metadata;
 
 pub(super) struct EphemeralContainers(pub(super) PodPolicy);
 
@@ -25,7 +26,7 @@ impl Strategy for EphemeralContainers {
     fn prepare_update(&self, new: &mut Pod, old: &Pod, _: &Context) {
         let sent = mem::replace(&mut new.spec, old.spec.clone());
         new.spec.ephemeral_containers = sent.ephemeral_containers;
-        keep_metadata(new, old);
+        keep_metadata(&mut new.metadata, &old.metadata);
         finish_spec_update(new, old);
     }
 

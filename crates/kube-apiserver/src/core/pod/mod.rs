@@ -7,6 +7,7 @@ mod ephemeral_containers;
 mod eviction;
 pub(super) mod gates;
 pub(crate) mod qos;
+pub(crate) mod references;
 mod resize;
 pub(crate) mod spec;
 mod status;

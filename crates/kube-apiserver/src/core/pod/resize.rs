@@ -8,8 +8,9 @@ use keelson_apiserver::Context;
 use keelson_apiserver::registry::{ResetFields, Strategy};
 
 use super::annotations::MIRROR;
-use super::strategy::{finish_spec_update, keep_metadata, validate_pod};
+use super::strategy::{finish_spec_update, validate_pod};
 use super::{PodPolicy, qos, spec};
+use crate::checks::metadata::keep_metadata;
 use crate::checks::resources::{ResourceList, is_cpu_or_memory};
 
 const SPEC: FieldPath<'_> = FieldPath::root("spec");
@@ -32,7 +33,7 @@ impl Strategy for Resize {
         let sent = mem::replace(&mut new.spec, old.spec.clone());
         take_resources(&mut new.spec.containers, sent.containers);
         take_resources(&mut new.spec.init_containers, sent.init_containers);
-        keep_metadata(new, old);
+        keep_metadata(&mut new.metadata, &old.metadata);
         finish_spec_update(new, old);
     }
 

@@ -73,16 +73,6 @@ pub(super) fn finish_spec_update(new: &mut Pod, old: &Pod) {
     new.metadata.generation += i64::from(new.spec != old.spec);
 }
 
-/// Undoes what a subresource of the spec may not change in the metadata.
-pub(super) fn keep_metadata(new: &mut Pod, old: &Pod) {
-    let (new, old) = (&mut new.metadata, &old.metadata);
-    new.deletion_timestamp = old.deletion_timestamp;
-    new.labels.clone_from(&old.labels);
-    new.annotations.clone_from(&old.annotations);
-    new.finalizers.clone_from(&old.finalizers);
-    new.owner_references.clone_from(&old.owner_references);
-}
-
 /// The rules of every write to the spec.
 pub(super) fn validate_pod(new: &Pod, old: Option<&Pod>, policy: PodPolicy, errors: &mut FieldErrors) {
     validate_annotations(new, old, errors);

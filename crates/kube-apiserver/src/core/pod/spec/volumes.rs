@@ -6,12 +6,12 @@ use keelson_api::core::v1::{
 };
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
 use keelson_apimachinery::go_format::quote;
-use keelson_apimachinery::meta::ObjectMeta;
-use keelson_apimachinery::{names, validation};
+use keelson_apimachinery::names;
 
 use super::file_volumes;
 use crate::checks::fields::{FieldChecks, Union};
 use crate::checks::lists::{Seen, each};
+use crate::checks::metadata::only_labels_and_annotations;
 use crate::checks::paths;
 use crate::checks::volume_sources::{self as shared, ISCSI_NAME_TOO_LONG, Iscsi};
 use crate::core::persistent_volume_claim;
@@ -188,25 +188,4 @@ fn ephemeral(path: FieldPath<'_>, source: &EphemeralVolumeSource, errors: &mut F
     let Some(template) = &source.volume_claim_template else { return errors.required(path, "") };
     only_labels_and_annotations(path.child("metadata"), &template.metadata, errors);
     persistent_volume_claim::validate_spec(path.child("spec"), &template.spec, errors);
-}
-
-fn only_labels_and_annotations(path: FieldPath<'_>, metadata: &ObjectMeta, errors: &mut FieldErrors) {
-    validation::annotations(path.child("annotations"), &metadata.annotations, errors);
-    validation::labels(path.child("labels"), &metadata.labels, errors);
-    let others = [
-        ("name", !metadata.name.is_empty()),
-        ("generateName", !metadata.generate_name.is_empty()),
-        ("namespace", !metadata.namespace.is_empty()),
-        ("selfLink", !metadata.self_link.is_empty()),
-        ("uID", !metadata.uid.is_empty()),
-        ("resourceVersion", !metadata.resource_version.is_empty()),
-        ("generation", metadata.generation != 0),
-        ("creationTimestamp", !metadata.creation_timestamp.is_zero()),
-        ("deletionTimestamp", metadata.deletion_timestamp.is_some()),
-        ("deletionGracePeriodSeconds", metadata.deletion_grace_period_seconds.is_some()),
-        ("ownerReferences", !metadata.owner_references.is_empty()),
-        ("finalizers", !metadata.finalizers.is_empty()),
-        ("managedFields", !metadata.managed_fields.is_empty()),
-    ];
-    errors.all_forbidden(path, &others, "cannot be set");
 }
