@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use keelson_apiserver::admission::{Admission, Chain, NamespaceLifecycle};
 use keelson_apiserver::options::StartError;
 use keelson_apiserver::{ApiService, Environment, Policies};
 
@@ -19,7 +18,7 @@ impl ServerOptions {
 
     fn policies(&self, environment: &Arc<Environment>) -> Result<Policies, StartError> {
         let mut policies: Policies = Err(StartError::new("no authenticator is configured"))?;
-        policies.admission = Arc::new(Chain::from_iter([Arc::new(NamespaceLifecycle) as Arc<dyn Admission>]));
+        policies.admission = Arc::new(self.admission.chain(environment).map_err(StartError::new)?);
         self.requests.apply(&mut policies);
         Ok(policies)
     }

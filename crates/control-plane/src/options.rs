@@ -19,6 +19,9 @@ pub struct ServerOptions {
     pub(crate) aggregator: keelson_kube_aggregator::AggregatorOptions,
 
     #[command(flatten)]
+    pub(crate) admission: keelson_kube_apiserver::AdmissionOptions,
+
+    #[command(flatten)]
     pub(crate) requests: RequestOptions,
 
     #[command(flatten)]

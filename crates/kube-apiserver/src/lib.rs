@@ -1,5 +1,6 @@
 //! The built-in resources: `/api` and the built-in groups under `/apis`. A folder per group, a module per kind.
 
+mod admission;
 mod apps;
 mod autoscaling;
 mod batch;
@@ -21,6 +22,7 @@ mod unimplemented;
 
 use std::sync::Arc;
 
+pub use admission::{AdmissionError, AdmissionOptions};
 pub use config::Config;
 pub use core::{CoreConfig, EndpointReconciler, ServiceRanges};
 use keelson_apiserver::{Environment, Server};

@@ -1,0 +1,140 @@
+//! Pods get the default amounts of their namespace's LimitRanges, and pods and claims must stay within their bounds.
+
+use async_trait::async_trait;
+use keelson_api::core::v1::{LimitRange, LimitRangeItem, PersistentVolumeClaim, Pod};
+use keelson_apimachinery::meta::Object;
+use keelson_apimachinery::meta::Quantity;
+use keelson_apiserver::Result;
+use keelson_apiserver::admission::{Admission, Attributes};
+
+use super::pod_resources::{Side, declared};
+use super::request::{creates, list, typed, typed_mut, updates, writes};
+use crate::checks::lists::Seen;
+use crate::checks::resources::ResourceList;
+
+pub(super) struct LimitRanger;
+
+#[async_trait]
+impl Admission for LimitRanger {
+    fn handles(&self, request: &Attributes<'_>) -> bool {
+        // A new range must not keep a finalizer from being removed.
+        let is_leaving = request.old.is_some_and(|old| old.meta().deletion_timestamp.is_some());
+        let sets_amounts = creates(request, "", "pods")
+            || updates(request, "", "pods", "resize")
+            || writes(request, "", "persistentvolumeclaims");
+        sets_amounts && !is_leaving
+    }
+
+    async fn mutate(&self, request: &Attributes<'_>, object: Option<&mut Box<dyn Object>>) -> Result<()> {
+        if let Some(pod) = typed_mut::<Pod>(object) {
+            list(request, request.context.namespace()).await?.iter().for_each(|range| fill_defaults(pod, range));
+        }
+        Ok(())
+    }
+
+    async fn validate(&self, request: &Attributes<'_>, object: Option<&dyn Object>) -> Result<()> {
+        for range in list::<LimitRange>(request, request.context.namespace()).await? {
+            let mut faults = Faults::default();
+            range.spec.limits.iter().for_each(|bounds| faults.check(bounds, object));
+            let mut seen = Seen::new();
+            let distinct: Vec<_> = faults.0.iter().map(String::as_str).filter(|fault| seen.insert(*fault)).collect();
+            match distinct.as_slice() {
+                [] => {}
+                [only] => return Err(request.forbidden(object, only)),
+                several => return Err(request.forbidden(object, format_args!("[{}]", several.join(", ")))),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn fill_defaults(pod: &mut Pod, range: &LimitRange) {
+    let items = || range.spec.limits.iter().filter(|item| item.type_ == "Container");
+    let requests: ResourceList = items().flat_map(|item| item.default_request.clone()).collect();
+    let limits: ResourceList = items().flat_map(|item| item.default.clone()).collect();
+    let mut notes = Vec::new();
+    for (role, containers) in
+        [("container", &mut pod.spec.containers), ("init container", &mut pod.spec.init_containers)]
+    {
+        for container in containers {
+            let own = &mut container.resources;
+            for (noun, own, defaults) in
+                [("request", &mut own.requests, &requests), ("limit", &mut own.limits, &limits)]
+            {
+                let missing: Vec<_> =
+                    defaults.keys().filter(|name| !own.contains_key(*name)).map(String::as_str).collect();
+                if !missing.is_empty() {
+                    notes.push(format!("{} {noun} for {role} {}", missing.join(", "), container.name));
+                }
+                own.extend(missing.into_iter().map(|name| (name.to_owned(), defaults[name].clone())));
+            }
+        }
+    }
+    if !notes.is_empty() {
+        let note = format!("LimitRanger plugin set: {}", notes.join("; "));
+        pod.metadata.annotations.insert("kubernetes.io/limit-ranger".into(), note);
+    }
+}
+
+/// The bounds of one range that an object breaks.
+#[derive(Default)]
+struct Faults(Vec<String>);
+
+impl Faults {
+    fn check(&mut self, bounds: &LimitRangeItem, object: Option<&dyn Object>) {
+        match (bounds.type_.as_str(), typed::<Pod>(object), typed::<PersistentVolumeClaim>(object)) {
+            ("Container", Some(pod), _) => {
+                for container in pod.spec.containers.iter().chain(&pod.spec.init_containers) {
+                    self.compute(bounds, &container.resources.requests, &container.resources.limits);
+                }
+            }
+            ("Pod", Some(pod), _) => self.compute(bounds, &declared(pod, Side::Requests), &declared(pod, Side::Limits)),
+            // The limits of a claim mean nothing.
+            ("PersistentVolumeClaim", _, Some(claim)) => {
+                let requests = [("request", &claim.spec.resources.requests)];
+                self.bound("minimum", bounds, &bounds.min, &requests, Quantity::lt);
+                self.bound("maximum", bounds, &bounds.max, &requests, Quantity::gt);
+            }
+            _ => {}
+        }
+    }
+
+    fn compute(&mut self, bounds: &LimitRangeItem, requests: &ResourceList, limits: &ResourceList) {
+        self.bound("minimum", bounds, &bounds.min, &[("request", requests), ("limit", limits)], Quantity::lt);
+        self.bound("maximum", bounds, &bounds.max, &[("limit", limits), ("request", requests)], Quantity::gt);
+        for (name, allowed) in &bounds.max_limit_request_ratio {
+            let amount =
+                |list: &ResourceList| list.get(name).filter(|amount| !amount.is_zero()).map(Quantity::milli_value);
+            let found = match (amount(requests), amount(limits)) {
+                (None, _) => "no request is specified or request is 0".into(),
+                (_, None) => "no limit is specified or limit is 0".into(),
+                (Some(request), Some(limit))
+                    if i128::from(limit) * 1000 > i128::from(request) * i128::from(allowed.milli_value()) =>
+                {
+                    format!("provided ratio is {:.6}", limit as f64 / request as f64)
+                }
+                _ => continue,
+            };
+            self.0.push(format!("{name} max limit to request ratio per {} is {allowed}, but {found}", bounds.type_));
+        }
+    }
+
+    /// The first of `lists` must name each bounded resource, and none may have an amount that `breaks` its bound.
+    fn bound(
+        &mut self,
+        which: &str,
+        item: &LimitRangeItem,
+        bounds: &ResourceList,
+        lists: &[(&str, &ResourceList)],
+        breaks: fn(&Quantity, &Quantity) -> bool,
+    ) {
+        for (name, bound) in bounds {
+            let found = lists.iter().enumerate().find_map(|(index, (noun, list))| match list.get(name) {
+                None if index == 0 => Some(format!(".  No {noun} is specified")),
+                Some(amount) if breaks(amount, bound) => Some(format!(", but {noun} is {amount}")),
+                _ => None,
+            });
+            self.0.extend(found.map(|found| format!("{which} {name} usage per {} is {bound}{found}", item.type_)));
+        }
+    }
+}
