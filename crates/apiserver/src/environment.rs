@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -14,6 +15,9 @@ use tokio_util::sync::CancellationToken;
 use crate::Result;
 use crate::client::Client;
 
+/// The store may be out of reach, and that must not hold up the exit.
+const FAREWELL_TIMEOUT: Duration = Duration::from_secs(2);
+
 /// The storage, the in-process client, and the work that runs at the start or in the background.
 pub struct Environment {
     storage: Arc<dyn Storage>,
@@ -21,6 +25,7 @@ pub struct Environment {
     /// Counts the changes to what is served.
     pub(crate) catalog_changes: watch::Sender<u64>,
     start_hooks: Mutex<Vec<StartHook>>,
+    farewells: Mutex<Vec<BoxFuture<'static, ()>>>,
     pub(crate) started: CancellationToken,
     pub(crate) stopping: CancellationToken,
 }
@@ -32,13 +37,14 @@ struct StartHook {
 }
 
 impl Environment {
-    /// The environment of a chain that keeps its objects in `storage`, under `/registry`.
+    /// The environment of a chain that keeps its objects in `storage`.
     pub fn new(storage: Arc<dyn Storage>) -> Arc<Self> {
         Arc::new(Self {
             storage,
             client: Client::unbound(),
             catalog_changes: watch::Sender::new(0),
             start_hooks: Mutex::default(),
+            farewells: Mutex::default(),
             started: CancellationToken::new(),
             stopping: CancellationToken::new(),
         })
@@ -72,6 +78,19 @@ impl Environment {
     fn spawn_boxed(&self, work: BoxFuture<'static, ()>) {
         let started = self.started.clone().cancelled_owned();
         tokio::spawn(self.stopping.clone().run_until_cancelled_owned(started.then(|()| work)));
+    }
+
+    /// Adds work that tells other servers that this one has gone. It has two seconds, after background work has ended,
+    /// and does not run if the server is killed or dropped.
+    pub fn on_stop(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.farewells.lock().push(work.boxed());
+    }
+
+    pub(crate) async fn say_farewell(&self) {
+        let farewells = futures::future::join_all(std::mem::take(&mut *self.farewells.lock()));
+        if tokio::time::timeout(FAREWELL_TIMEOUT, farewells).await.is_err() {
+            tracing::warn!("Other servers will learn that this one has gone only when its leases run out");
+        }
     }
 
     /// Completes when the server begins to stop.

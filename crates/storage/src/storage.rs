@@ -13,6 +13,8 @@ use crate::Result;
 /// On etcd, keys that expire together share a revision.
 pub type Revision = u64;
 
+pub(crate) const DEFAULT_KEY_PREFIX: &str = "/registry/";
+
 /// A key with its value.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Entry {
@@ -75,6 +77,11 @@ pub struct Batch {
 /// A write whose future is dropped may still take effect.
 #[async_trait]
 pub trait Storage: Send + Sync + 'static {
+    /// What an API server begins its keys with. It ends in a slash.
+    fn key_prefix(&self) -> &str {
+        DEFAULT_KEY_PREFIX
+    }
+
     /// The current revision.
     async fn revision(&self) -> Result<Revision>;
 

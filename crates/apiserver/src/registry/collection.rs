@@ -66,7 +66,7 @@ pub(crate) struct Collection {
 
 impl Collection {
     pub(super) fn new(storage: &Arc<dyn Storage>, layout: Layout) -> Self {
-        let (prefix, layout) = (format!("/registry/{}/", layout.folder), Arc::new(layout));
+        let (prefix, layout) = (format!("{}{}/", storage.key_prefix(), layout.folder), Arc::new(layout));
         Self { cache: Cache::new(Arc::clone(storage), prefix.clone(), layout.clone()), layout, prefix }
     }
 

@@ -63,7 +63,8 @@ pub async fn run(
         () = &mut stop => Ok(false),
     };
     if matches!(outcome, Ok(true)) {
-        tokio::join!(serve(listener, identity, service.clone()), stop.map(|()| service.stop()));
+        let leave = stop.map(|()| service.stop()).then(|()| service.environment().say_farewell());
+        tokio::join!(serve(listener, identity, service.clone()), leave);
     }
     service.stop();
     service.environment().storage().close().await;

@@ -6,26 +6,38 @@ mod file;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 pub(crate) use file::{Reader, Record, Writer};
 
+use crate::{BoxError, EmbeddedStorage, OpenError, Revision, Storage, StorageError, deadline, embedded};
 #[cfg(feature = "etcd")]
-use crate::{ConnectError, EtcdConfig, etcd};
-use crate::{OpenError, Revision, StorageError, deadline, embedded};
+use crate::{ConnectError, EtcdConfig, EtcdStorage, etcd};
 
 /// Should the clock be wrong, a restored store still begins this far past its snapshot.
 const LEAST_REVISION_GAP: Revision = 1_000_000_000;
 
-/// A store to save or to restore into.
+/// Where a durable store is.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Location {
-    /// The folder of an [`EmbeddedStorage`](crate::EmbeddedStorage).
+    /// The folder of an [`EmbeddedStorage`].
     Folder(PathBuf),
     /// The keys of an etcd under the prefix of this configuration.
     #[cfg(feature = "etcd")]
     Etcd(EtcdConfig),
+}
+
+impl Location {
+    /// Opens the store, or connects to it.
+    pub async fn open(&self) -> Result<Arc<dyn Storage>, BoxError> {
+        Ok(match self {
+            Self::Folder(dir) => Arc::new(EmbeddedStorage::open(dir)?),
+            #[cfg(feature = "etcd")]
+            Self::Etcd(config) => Arc::new(EtcdStorage::connect(config).await?),
+        })
+    }
 }
 
 /// What a snapshot holds.

@@ -12,7 +12,7 @@ use etcd_client::{Certificate, Identity, TlsOptions};
 pub struct EtcdConfig {
     /// The client URLs of its members, `http://` or `https://`. One is used until it fails.
     pub endpoints: Vec<String>,
-    /// What every key that is watched or saved begins with. Keys are not rewritten.
+    /// The [`key_prefix`](crate::Storage::key_prefix) of the store.
     pub prefix: String,
     /// The authorities, in PEM, that the members' certificates must come from. Required for `https://`.
     pub ca_file: Option<PathBuf>,
@@ -37,9 +37,9 @@ impl EtcdConfig {
         }
     }
 
-    /// The prefix up to a slash, so that `/registry` does not take in `/registry-two`.
+    /// Between slashes, as upstream has it, so that `/registry` does not take in `/registry-two`.
     pub(super) fn key_prefix(&self) -> String {
-        format!("{}/", self.prefix.trim_end_matches('/'))
+        self.prefix.split('/').filter(|part| !part.is_empty()).fold("/".to_owned(), |path, part| path + part + "/")
     }
 
     pub(super) fn unreachable(&self, reason: &dyn Display) -> ConnectError {

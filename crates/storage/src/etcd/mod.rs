@@ -75,6 +75,10 @@ impl Drop for EtcdStorage {
 
 #[async_trait]
 impl Storage for EtcdStorage {
+    fn key_prefix(&self) -> &str {
+        &self.follower.keyspace.prefix
+    }
+
     async fn revision(&self) -> Result<Revision> {
         self.keyspace()?.revision().await
     }

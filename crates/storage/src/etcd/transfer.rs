@@ -1,4 +1,6 @@
 //! Moves all keys of a prefix out of an etcd, or into an empty prefix.
+//!
+//! In a snapshot the keys have the default prefix, so it can be restored under any.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -12,6 +14,7 @@ use crate::backup::{BackupError, Reader, Record, Writer};
 use crate::deadline::{self, Deadline};
 use crate::local::Write;
 use crate::snapshot::key_after;
+use crate::storage::DEFAULT_KEY_PREFIX;
 use crate::{RangeRequest, Result, Revision};
 
 const PAGE: usize = 200;
@@ -37,7 +40,7 @@ pub(crate) async fn export(config: &EtcdConfig, writer: &mut Writer<'_>) -> Resu
             let Ok(key) = String::from_utf8(key) else { continue };
             start = Some(key_after(&key));
             if key != offset_key {
-                writer.push(&Record { key, value, deadline })?;
+                writer.push(&Record { key: key.replacen(prefix, DEFAULT_KEY_PREFIX, 1), value, deadline })?;
             }
         }
         if !page.more() {
@@ -65,6 +68,7 @@ pub(crate) async fn import(config: &EtcdConfig, after: Revision, reader: &mut Re
         |expected, text: String| Write { key: keyspace.offset_key().into(), expected, value: Some(text.into()) };
     let begun = keyspace.write(&offset(None, RESTORING.to_owned()), None).await?;
     let put = |Record { key, value, deadline }| async move {
+        let key = format!("{prefix}{}", key.strip_prefix(DEFAULT_KEY_PREFIX).unwrap_or(&key));
         let write = Write { key: key.into(), expected: None, value: Some(value.into()) };
         keyspace.write(&write, deadline.map(deadline::time_until)).await?;
         Ok(())

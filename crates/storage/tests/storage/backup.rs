@@ -22,24 +22,26 @@ pub(crate) async fn restore(file: &Path, target: &Location) -> Result<Summary, B
 
 /// Fills a store with what [`assert_restored`] expects.
 pub(crate) async fn fill(store: &dyn Storage) {
-    set(store, "/a", "1").await;
-    set(store, "/empty", "").await;
-    store.put("/event", None, bytes("2"), Some(Duration::from_secs(2))).await.unwrap();
+    let key = |name| format!("{}{name}", store.key_prefix());
+    set(store, &key("a"), "1").await;
+    set(store, &key("empty"), "").await;
+    store.put(&key("event"), None, bytes("2"), Some(Duration::from_secs(2))).await.unwrap();
 }
 
 pub(crate) async fn assert_restored(store: &dyn Storage, old_revision: u64) {
-    let feed = store.watch("/event", None).await.unwrap();
-    assert_eq!(store.get("/empty").await.unwrap().unwrap().value, "");
-    let entry = store.get("/a").await.unwrap().unwrap();
+    let key = |name| format!("{}{name}", store.key_prefix());
+    let feed = store.watch(&key("event"), None).await.unwrap();
+    assert_eq!(store.get(&key("empty")).await.unwrap().unwrap().value, "");
+    let entry = store.get(&key("a")).await.unwrap().unwrap();
     assert!(entry.value == "1" && entry.revision > old_revision);
-    assert_eq!(store.put("/a", Some(old_revision), bytes("x"), None).await, Err(StorageError::Conflict));
+    assert_eq!(store.put(&key("a"), Some(old_revision), bytes("x"), None).await, Err(StorageError::Conflict));
     assert!(matches!(store.watch("/", Some(old_revision)).await, Err(StorageError::Compacted { .. })));
     let old = store.range(RangeRequest { revision: Some(old_revision), ..RangeRequest::default() }).await;
     assert!(matches!(old, Err(StorageError::Compacted { .. })));
-    if store.get("/event").await.unwrap().is_some() {
+    if store.get(&key("event")).await.unwrap().is_some() {
         assert_eq!(receive(&*feed, 1).await[0].value, None);
     }
-    assert!(store.put("/a", Some(entry.revision), bytes("3"), None).await.unwrap() > entry.revision);
+    assert!(store.put(&key("a"), Some(entry.revision), bytes("3"), None).await.unwrap() > entry.revision);
 }
 
 async fn saved() -> (TempDir, PathBuf) {
@@ -90,11 +92,11 @@ async fn a_store_in_use_is_saved_at_one_revision() {
 async fn nothing_is_overwritten() {
     let (dir, file) = saved().await;
     let data = dir.path().join("data");
-    set(&EmbeddedStorage::open(&data).unwrap(), "/a", "later").await;
+    set(&EmbeddedStorage::open(&data).unwrap(), "/registry/a", "later").await;
     let refusal = save(&Location::Folder(data.clone()), &file).await.unwrap_err();
     assert!(refusal.to_string().ends_with("it already exists"), "{refusal}");
     assert!(matches!(restore(&file, &Location::Folder(data.clone())).await, Err(BackupError::Occupied(_))));
-    assert_eq!(read_all(&EmbeddedStorage::open(&data).unwrap()).await[0], "/a=later");
+    assert_eq!(read_all(&EmbeddedStorage::open(&data).unwrap()).await[0], "/registry/a=later");
 }
 
 #[tokio::test]

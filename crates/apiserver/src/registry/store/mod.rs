@@ -53,6 +53,7 @@ impl From<StorageError> for Failure {
     fn from(error: StorageError) -> Self {
         match error {
             StorageError::AlreadyExists | StorageError::NotFound | StorageError::Conflict => Self::Raced,
+            StorageError::TooLarge => Self::Refused(storage_error(error)),
             _ => Self::Unknown(storage_error(error)),
         }
     }

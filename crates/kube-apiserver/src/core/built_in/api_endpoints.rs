@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::TryFutureExt;
 use keelson_api::core::v1::{EndpointAddress, EndpointPort, EndpointSubset, Endpoints};
 use keelson_api::discovery::v1 as discovery;
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
@@ -20,10 +21,11 @@ use crate::Config;
 use crate::checks::network;
 use crate::core::{EndpointReconciler, records};
 
-const LEASES: &str = "/registry/masterleases/";
+const LEASES: &str = "masterleases/";
 /// Half as long again as the pause between rounds.
 const LEASE_DURATION: Duration = Duration::from_secs(15);
 
+#[derive(Clone)]
 pub(super) struct ApiEndpoints {
     storage: Arc<dyn Storage>,
     client: Client,
@@ -54,33 +56,61 @@ impl ApiEndpoints {
     pub(super) async fn reconcile(&self) -> Result<()> {
         let servers = match self.count {
             Some(count) => self.counted(count).await?,
-            None => self.leased().await.map_err(ApiError::internal)?,
+            None => self.renew().and_then(|()| self.leased()).await.map_err(ApiError::internal)?,
         };
+        self.publish(&servers).await
+    }
+
+    /// Takes this server off the list, so that clients turn to the others at once.
+    pub(super) async fn withdraw(&self) -> Result<()> {
+        let key = self.lease_key();
+        if let Some(lease) = self.storage.get(&key).await.map_err(ApiError::internal)? {
+            self.storage.delete(&key, lease.revision).await.map_err(ApiError::internal)?;
+        }
+        let mut servers = self.listed().await?;
+        servers.remove(&self.address.to_string());
+        // The last server stays listed: there is no other to turn to, and it is probably being restarted.
+        if servers.is_empty() { Ok(()) } else { self.publish(&servers).await }
+    }
+
+    async fn publish(&self, servers: &BTreeSet<String>) -> Result<()> {
         ensure(&self.client, blank(API_SERVICE), |endpoints: &mut Endpoints| {
             endpoints.metadata.labels.insert("endpointslice.kubernetes.io/skip-mirror".into(), "true".into());
             let port =
                 EndpointPort { name: PORT_NAME.into(), port: self.port, protocol: "TCP".into(), app_protocol: None };
-            endpoints.subsets = vec![EndpointSubset { ports: vec![port], ..subset_of(&servers) }];
+            endpoints.subsets = vec![EndpointSubset { ports: vec![port], ..subset_of(servers) }];
         })
         .await?;
-        self.publish_slice(&servers).await
+        self.publish_slice(servers).await
     }
 
-    /// Renews this server's lease, and returns the addresses of all that have one.
-    async fn leased(&self) -> Result<BTreeSet<String>, StorageError> {
-        let key = format!("{LEASES}{}", self.address);
+    fn lease_key(&self) -> String {
+        format!("{}{LEASES}{}", self.storage.key_prefix(), self.address)
+    }
+
+    async fn renew(&self) -> Result<(), StorageError> {
+        let key = self.lease_key();
         let lease = Endpoints { subsets: vec![subset_of(&[self.address.to_string()].into())], ..Default::default() };
         let revision = self.storage.get(&key).await?.map(|entry| entry.revision);
-        self.storage.put(&key, revision, records::encode(&lease), Some(LEASE_DURATION)).await?;
-        let leases = self.storage.range(RangeRequest { prefix: LEASES, ..Default::default() }).await?.entries;
+        self.storage.put(&key, revision, records::encode(&lease), Some(LEASE_DURATION)).await.map(drop)
+    }
+
+    /// The addresses of all servers that have a lease.
+    async fn leased(&self) -> Result<BTreeSet<String>, StorageError> {
+        let prefix = &format!("{}{LEASES}", self.storage.key_prefix());
+        let leases = self.storage.range(RangeRequest { prefix, ..Default::default() }).await?.entries;
         Ok(leases.iter().filter_map(|entry| records::decode(&entry.value)).flat_map(addresses_in).collect())
+    }
+
+    async fn listed(&self) -> Result<BTreeSet<String>> {
+        Ok(self.client.api().find(API_SERVICE.0, API_SERVICE.1).await?.into_iter().flat_map(addresses_in).collect())
     }
 
     /// Adds this server to those listed. If that makes too many, those that follow it in order make way.
     async fn counted(&self, count: usize) -> Result<BTreeSet<String>> {
-        let (own, listed) = (self.address.to_string(), self.client.api().find(API_SERVICE.0, API_SERVICE.1).await?);
-        let others: BTreeSet<_> = listed.into_iter().flat_map(addresses_in).filter(|address| *address != own).collect();
-        let (before, after): (Vec<_>, Vec<_>) = others.into_iter().partition(|address| *address < own);
+        let own = self.address.to_string();
+        let others = self.listed().await?.into_iter().filter(|address| *address != own);
+        let (before, after): (Vec<_>, Vec<_>) = others.partition(|address| *address < own);
         let kept = after.into_iter().chain(before).rev().take(count.saturating_sub(1));
         Ok(kept.chain([own]).collect())
     }

@@ -37,6 +37,9 @@ pub(super) fn keep(environment: &Environment, config: &Config) {
         report(api_service::retarget(&first.client, &first.config).await);
         Ok(())
     });
+    if let Some(endpoints) = endpoints.clone() {
+        environment.on_stop(async move { report(endpoints.withdraw().await) });
+    }
     environment.spawn(async move {
         loop {
             if let Some(endpoints) = &endpoints {

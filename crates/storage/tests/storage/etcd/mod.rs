@@ -119,7 +119,8 @@ async fn a_value_over_etcds_limit_is_too_large() {
 #[tokio::test]
 #[ignore = "needs etcd: make test-etcd"]
 async fn a_snapshot_moves_between_the_backends() {
-    let (source, target) = (Cluster::start(1), Cluster::start(1));
+    let (source, mut target) = (Cluster::start(1), Cluster::start(1));
+    target.config.prefix = "another//prefix".into();
     let path = |name| source.dir.path().join(name);
     let (folder, etcd) = (Location::Folder(path("folder")), Location::Etcd(target.config.clone()));
     let store = source.connect().await;
@@ -138,7 +139,7 @@ async fn a_snapshot_moves_between_the_backends() {
     assert!(matches!(restore(&path("second"), &etcd).await, Err(BackupError::Occupied(_))));
 
     let mut other = target.client(0).await;
-    other.put("/keelson/revision-offset", "restoring", None).await.unwrap();
+    other.put("/another/prefix/keelson/revision-offset", "restoring", None).await.unwrap();
     assert!(matches!(EtcdStorage::connect(&target.config).await, Err(ConnectError::UnfinishedRestore { .. })));
     other.delete("/", Some(DeleteOptions::new().with_prefix())).await.unwrap();
     assert_eq!(restore(&path("third"), &etcd).await.unwrap().keys, 252);

@@ -17,7 +17,7 @@ use super::port_map::PortMap;
 use crate::core::records;
 use crate::core::service::spec::{Needs, node_ports};
 
-const KEY: &str = "/registry/ranges/servicenodeports";
+const KEY: &str = "ranges/servicenodeports";
 /// A dry run makes up ports above this one, as upstream's does.
 const DRY_RUN_PORTS: i32 = 32768;
 
@@ -28,6 +28,7 @@ pub(super) fn held_by(spec: &ServiceSpec) -> impl Iterator<Item = i32> {
 
 pub(super) struct NodePorts {
     storage: Arc<dyn Storage>,
+    key: String,
     client: Client,
     range: RangeInclusive<u16>,
     /// Spares this server's requests from losing races against one another.
@@ -38,6 +39,7 @@ impl NodePorts {
     pub(super) fn new(environment: &Environment, range: RangeInclusive<u16>) -> Self {
         Self {
             storage: Arc::clone(environment.storage()),
+            key: format!("{}{KEY}", environment.storage().key_prefix()),
             client: environment.client().clone(),
             range,
             turn: Mutex::new(()),
@@ -46,7 +48,7 @@ impl NodePorts {
 
     /// The map and the revision of its record. Without a record of this range, the services tell what is taken.
     pub(super) async fn read(&self) -> Result<(PortMap, Option<Revision>)> {
-        let entry = self.storage.get(KEY).await.map_err(ApiError::internal)?;
+        let entry = self.storage.get(&self.key).await.map_err(ApiError::internal)?;
         let record = entry.as_ref().and_then(|entry| records::decode::<RangeAllocation>(&entry.value));
         let map = match record.and_then(|record| PortMap::from_record(self.range.clone(), &record)) {
             Some(map) => map,
@@ -60,7 +62,7 @@ impl NodePorts {
 
     /// Tells whether the record was still at the revision `read`.
     pub(super) async fn write(&self, map: &PortMap, read: Option<Revision>) -> Result<bool> {
-        match self.storage.put(KEY, read, records::encode(&map.to_record()), None).await {
+        match self.storage.put(&self.key, read, records::encode(&map.to_record()), None).await {
             Ok(_) => Ok(true),
             Err(StorageError::AlreadyExists | StorageError::Conflict | StorageError::NotFound) => Ok(false),
             Err(error) => Err(ApiError::internal(error)),
