@@ -11,7 +11,8 @@ impl ServerOptions {
     /// Opens the store and builds the server on it. It listens nowhere, and is not started yet.
     pub async fn build(&self) -> Result<ApiService, StartError> {
         let environment = Environment::new(self.storage.open().await?);
-        let head = keelson_kube_apiserver::server(&environment, &self.built_in, None);
+        let custom = keelson_apiextensions_apiserver::server(&environment, None);
+        let head = keelson_kube_apiserver::server(&environment, &self.built_in, Some(custom));
         let head = keelson_kube_aggregator::server(&environment, head, &self.aggregator)?;
         Ok(ApiService::new(head, self.policies(&environment)?))
     }
