@@ -26,6 +26,7 @@ mod request_info;
 mod server;
 mod service;
 pub mod serving;
+mod ttl_cache;
 mod version;
 
 pub use context::{Context, Notes, Options};

@@ -1,45 +1,86 @@
 //! Who is asking.
 
-use std::collections::BTreeMap;
+mod authorities;
+mod bearer;
+mod chain;
+mod config;
+mod front_proxy;
+pub mod jwt;
+mod oidc;
+mod options;
+mod token_file;
+mod user;
+mod webhook;
+
+use std::fmt::Display;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub use front_proxy::FrontProxyOptions;
+pub(crate) use front_proxy::{extra_in, values_in};
 use http::request::Parts;
+pub(crate) use oidc::compile_expression;
+pub use options::{AuthenticationOptions, Extensions};
+pub(crate) use user::{ANONYMOUS, UNAUTHENTICATED};
+pub use user::{MASTERS, User};
 
 use crate::handler::BoxError;
-
-/// The group whose members may do anything.
-pub const MASTERS: &str = "system:masters";
-
-/// An identity.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct User {
-    /// The name, such as `system:serviceaccount:default:builder`.
-    pub name: String,
-    /// Tells this user from an earlier one of the same name.
-    pub uid: String,
-    /// The groups.
-    pub groups: Vec<String>,
-    /// Whatever else the authenticator knows.
-    pub extra: BTreeMap<String, Vec<String>>,
-}
-
-impl User {
-    /// The server itself.
-    pub fn api_server() -> Self {
-        let groups = vec!["system:authenticated".into(), MASTERS.into()];
-        Self { name: "system:apiserver".into(), groups, ..Self::default() }
-    }
-
-    /// Whether the user is in a group.
-    pub fn is_in(&self, group: &str) -> bool {
-        self.groups.iter().any(|name| name == group)
-    }
-}
+pub use crate::ttl_cache::{CacheKey, TtlCache};
 
 /// Tells who sent a request.
 #[async_trait]
 pub trait Authenticator: Send + Sync {
     /// The user, or `None` if the request has no credentials of this sort. It removes the credentials that it used.
     async fn authenticate(&self, request: &mut Parts) -> Result<Option<Arc<User>>, BoxError>;
+
+    /// Whose bearer token this is, if it is meant for one of `audiences` or, given none, for the server itself.
+    async fn review_token(&self, _token: &str, _audiences: &[String]) -> Result<TokenOwner, Refusal> {
+        Err(Refusal::new(bearer::INVALID))
+    }
+}
+
+/// One source of bearer tokens.
+#[async_trait]
+pub trait TokenAuthenticator: Send + Sync {
+    /// Whose token this is, or `None` if it is not from this source. `audiences` are those that the caller accepts.
+    async fn authenticate(&self, token: &str, audiences: &[String]) -> Result<Option<TokenOwner>, Refusal>;
+}
+
+/// Whom a token stands for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TokenOwner {
+    /// The user.
+    pub user: Arc<User>,
+    /// Whom the token is meant for. If it names nobody, it is meant for the server itself.
+    pub audiences: Vec<String>,
+}
+
+impl From<User> for TokenOwner {
+    fn from(user: User) -> Self {
+        Self { user: user.authenticated(), audiences: Vec::new() }
+    }
+}
+
+/// Why credentials are not accepted. It is logged, so it never quotes them.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(String);
+
+impl Refusal {
+    /// A refusal with this message.
+    pub fn new(message: impl Display) -> Self {
+        Self(message.to_string())
+    }
+}
+
+impl From<jwt::TokenError> for Refusal {
+    fn from(error: jwt::TokenError) -> Self {
+        Self::new(error)
+    }
+}
+
+/// Several messages as one, the way upstream joins errors.
+pub fn aggregate(messages: &[impl Display]) -> String {
+    let joined = messages.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    if messages.len() > 1 { format!("[{joined}]") } else { joined }
 }

@@ -1,9 +1,16 @@
 //! Who may do what.
 
+mod chain;
+mod config;
+mod options;
+mod webhook;
+
 use async_trait::async_trait;
+pub use keelson_api::authorization::v1::SubjectRulesReviewStatus as Rules;
 use keelson_apimachinery::go_format::quote;
 use keelson_apimachinery::meta::GroupResource;
 use keelson_apimachinery::status::ApiError;
+pub use options::{AuthorizationOptions, NamedAuthorizers};
 
 use crate::authentication::User;
 use crate::{RequestInfo, Result};
@@ -113,11 +120,28 @@ pub struct Decision {
     pub error: Option<String>,
 }
 
+impl Decision {
+    /// Allows a request, without giving a reason.
+    pub fn allow() -> Self {
+        Self { verdict: Verdict::Allow, ..Self::default() }
+    }
+
+    /// Leaves a request to later authorizers.
+    pub fn no_opinion(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), ..Self::default() }
+    }
+}
+
 /// Decides who may do what.
 #[async_trait]
 pub trait Authorizer: Send + Sync {
     /// The decision.
     async fn authorize(&self, attributes: &Attributes<'_>) -> Decision;
+
+    /// All that it allows a user in a namespace, as far as it can tell.
+    async fn rules(&self, _user: &User, _namespace: &str) -> Rules {
+        Rules::default()
+    }
 }
 
 impl dyn Authorizer {

@@ -4,6 +4,7 @@ mod access;
 mod catch_panic;
 mod compress;
 mod deadline;
+mod impersonate;
 
 use std::sync::Arc;
 
@@ -25,6 +26,7 @@ pub(crate) fn in_order(policies: &Policies) -> Vec<Box<dyn Filter>> {
         // Ahead of authentication, which may call a webhook.
         Box::new(deadline::Deadline(policies.request_timeout)),
         Box::new(access::Authenticate(Arc::clone(&policies.authenticator))),
+        Box::new(impersonate::Impersonate(Arc::clone(&policies.authorizer))),
         Box::new(access::Authorize(Arc::clone(&policies.authorizer))),
     ]
 }

@@ -1,5 +1,6 @@
 //! The flags that every API server has, under upstream's names, and what they build.
 
+mod config_file;
 pub mod flags;
 mod logging;
 mod private_file;
@@ -11,6 +12,8 @@ mod tuning;
 use std::fmt::Display;
 use std::path::Path;
 
+pub use config_file::parse_file;
+pub(crate) use config_file::{Reloading, only_document, versioned};
 pub use logging::LoggingOptions;
 pub use private_file::write_private_file;
 pub use requests::RequestOptions;

@@ -1,6 +1,8 @@
 //! Calls that the server makes: to webhooks, identity providers, extension servers and nodes.
 
+mod kubeconfig;
 mod relay;
+mod review;
 mod tls;
 mod validation;
 mod webhook;
@@ -12,6 +14,8 @@ use http_body_util::BodyExt;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
+pub use kubeconfig::Credentials;
+pub(crate) use review::{ReviewVersion, Reviewer};
 pub use tls::TlsSettings;
 pub use validation::{is_ca_bundle, validate_service, validate_url};
 pub use webhook::{ServiceReference, Webhook, WebhookAddress};
