@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use keelson_apiserver::options::StartError;
-use keelson_apiserver::{ApiService, Environment, Policies};
+use keelson_apiserver::{ApiService, Environment};
 
 use crate::ServerOptions;
 
@@ -13,14 +13,10 @@ impl ServerOptions {
         let environment = Environment::new(self.storage.open().await?);
         let custom = keelson_apiextensions_apiserver::server(&environment, None);
         let head = keelson_kube_apiserver::server(&environment, &self.built_in, Some(custom));
+        let mut policies = self.access.install(&head, &self.built_in)?;
         let head = keelson_kube_aggregator::server(&environment, head, &self.aggregator)?;
-        Ok(ApiService::new(head, self.policies(&environment)?))
-    }
-
-    fn policies(&self, environment: &Arc<Environment>) -> Result<Policies, StartError> {
-        let mut policies: Policies = Err(StartError::new("no authenticator is configured"))?;
-        policies.admission = Arc::new(self.admission.chain(environment).map_err(StartError::new)?);
+        policies.admission = Arc::new(self.admission.chain(&environment).map_err(StartError::new)?);
         self.requests.apply(&mut policies);
-        Ok(policies)
+        Ok(ApiService::new(head, policies))
     }
 }

@@ -16,6 +16,9 @@ pub struct ServerOptions {
     pub(crate) built_in: keelson_kube_apiserver::Config,
 
     #[command(flatten)]
+    pub(crate) access: keelson_kube_apiserver::AccessOptions,
+
+    #[command(flatten)]
     pub(crate) aggregator: keelson_kube_aggregator::AggregatorOptions,
 
     #[command(flatten)]

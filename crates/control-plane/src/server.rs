@@ -15,7 +15,8 @@ impl ServerOptions {
         let address = listener.local_addr().map_err(StartError::new)?;
         self.built_in.secure_port = address.port();
         self.built_in.advertise_address.get_or_insert(address.ip());
-        let identity = self.serving.identity(&self.names_in_cluster(), true)?;
+        let identity =
+            self.serving.identity(&self.names_in_cluster(), self.access.authentication.uses_certificates())?;
         let on_ready = || {
             tracing::info!(%address, "The API server is ready");
             Ok(())

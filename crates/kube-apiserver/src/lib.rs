@@ -1,7 +1,10 @@
 //! The built-in resources: `/api` and the built-in groups under `/apis`. A folder per group, a module per kind.
 
+mod access;
 mod admission;
 mod apps;
+mod authentication;
+mod authorization;
 mod autoscaling;
 mod batch;
 mod cells;
@@ -15,6 +18,7 @@ mod flowcontrol;
 mod networking;
 mod node;
 mod policy;
+mod rbac;
 mod resource;
 mod scheduling;
 mod storage;
@@ -22,6 +26,7 @@ mod unimplemented;
 
 use std::sync::Arc;
 
+pub use access::{AccessOptions, ServiceAccountOptions};
 pub use admission::{AdmissionError, AdmissionOptions};
 pub use config::Config;
 pub use core::{CoreConfig, EndpointReconciler, ServiceRanges};
@@ -35,6 +40,8 @@ pub fn server(environment: &Arc<Environment>, config: &Config, delegate: Option<
     batch::install(&server, config);
     discovery::install(&server);
     networking::install(&server);
+    authentication::install(&server);
+    authorization::install(&server);
     autoscaling::install(&server);
     certificates::install(&server);
     coordination::install(&server);
