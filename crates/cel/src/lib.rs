@@ -25,4 +25,5 @@ pub use cost::Budget;
 pub use environment::Environment;
 pub use error::{CompileError, EvalError};
 pub use program::Program;
+pub use syntax::is_identifier;
 pub use types::Type;

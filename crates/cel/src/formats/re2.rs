@@ -164,7 +164,7 @@ impl<'s> Translator<'s> {
     fn open(&mut self, start: &'s str) -> Translated {
         self.set_last(None);
         let mut flags = "";
-        if !self.rest.starts_with("?<=") && !self.rest.starts_with("?<!") && (self.eat("?P<") || self.eat("?<")) {
+        if self.eat("?P<") || self.eat("?<") {
             let Some((name, rest)) = self.rest.split_once('>') else { return error("invalid named capture", start) };
             self.rest = rest;
             if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {

@@ -112,14 +112,17 @@ fn accepts(sig: &Sig, value: &Val) -> bool {
     }
 }
 
+/// Upstream names the function only if its first argument is of a type that never has it.
 fn mismatch(call: &Call, values: &[Val]) -> Fault {
-    match &*call.function {
-        "contains" | "startsWith" | "endsWith" => no_overload(),
-        name @ ("size" | "matches") if !matches!(values.first(), Some(Val::Str(_))) => {
+    let name = &*call.function;
+    let is_operator = !name.starts_with(|c: char| c.is_ascii_alphabetic());
+    match (name, values) {
+        ("size", _)
+        | ("_+_" | "_-_" | "_*_" | "_/_" | "_<_" | "_<=_" | "_>_" | "_>=_", [Val::Null | Val::Map(_), _]) => {
             fault(format!("no such overload: {name}"))
         }
-        name if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || name == "matches" => no_overload(),
-        name => {
+        _ if is_operator || matches!(name, "contains" | "startsWith" | "endsWith" | "matches") => no_overload(),
+        _ => {
             let types: Vec<&str> = values.iter().map(Val::type_name).collect();
             fault(format!("no such overload: {name}({})", types.join(", ")))
         }

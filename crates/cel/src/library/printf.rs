@@ -144,7 +144,7 @@ fn clause(verb: char, precision: usize, value: &Val, meter: &mut Meter) -> Resul
     Ok(if verb == 'X' { text.to_ascii_uppercase() } else { text })
 }
 
-/// Upstream prints these for the locale `en_US`: `1,234.50` and `1.234500 × 10⁰³`.
+/// Upstream prints these for the locale `en_US`: `1,234.50` and `1.234500×10⁰³`.
 fn fractional(verb: char, precision: usize, number: f64) -> String {
     let sign = if number < 0.0 { "-" } else { "" };
     if !number.is_finite() {
@@ -156,7 +156,7 @@ fn fractional(verb: char, precision: usize, number: f64) -> String {
         let (minus, exponent) = exponent.strip_prefix('-').map_or(("", exponent), |exponent| ("⁻", exponent));
         let raised = |digit: char| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit.to_digit(10)? as usize);
         let exponent: String = format!("{exponent:0>2}").chars().filter_map(raised).collect();
-        return format!("{digits}\u{202f}×\u{202f}10{minus}{exponent}");
+        return format!("{digits}×10{minus}{exponent}");
     }
     let mut digits = format!("{:.precision$}", number.abs());
     let mut group = digits.find('.').unwrap_or(digits.len());

@@ -38,6 +38,11 @@ pub(crate) const RESERVED: [&str; 21] = [
     "while",
 ];
 
+/// Whether an expression can use `text` as a name.
+pub fn is_identifier(text: &str) -> bool {
+    keelson_apimachinery::names::c_identifier(text).is_empty() && !RESERVED.contains(&text)
+}
+
 /// The height of the tallest tree. It bounds the recursion of every pass.
 pub(crate) const MAX_HEIGHT: u16 = 300;
 

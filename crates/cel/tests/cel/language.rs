@@ -46,6 +46,18 @@ fn stored_expressions_have_the_list_extensions() {
 }
 
 #[test]
+fn some_faults_are_worded_more_plainly_than_upstream() {
+    for (source, expected) in [
+        ("duration(5)", "found no matching overload for 'duration' applied to '(int)'"),
+        ("dyn(1).all(x, true)", "got 'int', expected iterable type"),
+        ("'%.f'.format([1.0])", "error while parsing precision: invalid precision"),
+        ("cidr('10.0.0.0/8').containsIP('x')", "unable to parse IP"),
+    ] {
+        assert!(run(source, &Value::Null).ends_with(expected), "{source}");
+    }
+}
+
+#[test]
 fn an_error_points_into_the_source() {
     let error = Environment::admission().compile("true &&\n  nothing", &[]).unwrap_err();
     let expected = "compilation failed: ERROR: <input>:2:3: undeclared reference to 'nothing' (in container '')\n |   nothing\n | ..^";
@@ -73,7 +85,7 @@ proptest! {
     }
 
     #[test]
-    fn integer_arithmetic_is_exact_or_fails(a: i64, b: i64, shift in 0..63) {
+    fn integer_arithmetic_is_exact_or_fails(a: i64, b: i64, shift in 0..63_u32) {
         let b = (b >> shift) | 1;
         for (operator, exact) in [('+', a.checked_add(b)), ('-', a.checked_sub(b)), ('*', a.checked_mul(b)), ('%', a.checked_rem(b))] {
             let expected = exact.map_or("fails: integer overflow".to_owned(), |exact| exact.to_string());
@@ -97,7 +109,8 @@ proptest! {
     #[test]
     fn a_pattern_that_is_accepted_can_be_run(source in r"(a|é|\\[dWbQEx1p]|\{1,2\}|\(\?i|\[:word:\]|[-.^$|*+?(){}\[\]&:\\]){1,7}") {
         if Pattern::new(&source).is_ok() && !source.contains(r"\Q") {
-            prop_assert!(Pattern::new(&format!("(?:{source})|z")).unwrap().is_match("z"));
+            let either = Pattern::new(&format!("(?:{source})|z")).unwrap();
+            prop_assert!(either.is_match("z"));
         }
     }
 }
