@@ -1,5 +1,6 @@
 //! Implementations of `Convert`, by group.
 
+mod admissionregistration;
 mod apiextensions;
 pub(crate) mod autoscaling;
 mod events;

@@ -1,5 +1,6 @@
 //! Implementations of `Defaults`, by group.
 
+mod admissionregistration;
 mod apiextensions;
 mod apiregistration;
 mod apps;
