@@ -2,6 +2,7 @@
 
 mod access;
 mod admission;
+mod admissionregistration;
 mod apps;
 mod authentication;
 mod authorization;
@@ -42,6 +43,7 @@ pub fn server(environment: &Arc<Environment>, config: &Config, delegate: Option<
     networking::install(&server);
     authentication::install(&server);
     authorization::install(&server);
+    admissionregistration::install(&server);
     autoscaling::install(&server);
     certificates::install(&server);
     coordination::install(&server);

@@ -1,14 +1,20 @@
 //! Admission: changing and checking a write after it is authorized.
 
+mod dynamic;
 mod namespace_lifecycle;
+mod policy;
+mod webhook;
 
 use std::fmt::Display;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use keelson_api::core::v1::Namespace;
 use keelson_apimachinery::meta::Object;
 use keelson_apimachinery::status::ApiError;
 pub use namespace_lifecycle::NamespaceLifecycle;
+pub use policy::ValidatingPolicies;
+pub use webhook::{MutatingWebhooks, ValidatingWebhooks};
 
 use crate::{Context, Result};
 
@@ -37,6 +43,8 @@ pub struct Attributes<'a> {
     pub name: &'a str,
     /// The stored object, for an update or a delete.
     pub old: Option<&'a dyn Object>,
+    /// The plugins that have mutated the object so far.
+    pub(crate) earlier: &'a [Arc<dyn Admission>],
 }
 
 impl Attributes<'_> {
@@ -58,6 +66,20 @@ impl Attributes<'_> {
         let own = object.into_iter().flat_map(|object| [&*object.meta().name, &object.meta().generate_name]);
         let name = std::iter::once(self.name).chain(own).find(|name| !name.is_empty());
         ApiError::forbidden(&self.context.endpoint().resource, name.unwrap_or("Unknown"), why)
+    }
+
+    /// Shows a changed object to the plugins that have already mutated it.
+    async fn mutate_again(&self, object: &mut Box<dyn Object>) -> Result<()> {
+        mutate_in_order(self.earlier, self, Some(object)).await
+    }
+}
+
+/// A namespace that another server has only just created may be missing from the cache.
+async fn find_namespace(context: &Context, name: &str) -> Result<Namespace> {
+    let namespaces = context.client().api::<Namespace>();
+    match namespaces.clone().cached().find("", name).await? {
+        Some(namespace) => Ok(namespace),
+        None => namespaces.get("", name).await,
     }
 }
 
@@ -92,13 +114,8 @@ impl FromIterator<Arc<dyn Admission>> for Chain {
 
 #[async_trait]
 impl Admission for Chain {
-    async fn mutate(&self, request: &Attributes<'_>, mut object: Option<&mut Box<dyn Object>>) -> Result<()> {
-        for plugin in &self.0 {
-            if plugin.handles(request) {
-                plugin.mutate(request, object.as_deref_mut()).await?;
-            }
-        }
-        Ok(())
+    async fn mutate(&self, request: &Attributes<'_>, object: Option<&mut Box<dyn Object>>) -> Result<()> {
+        mutate_in_order(&self.0, request, object).await
     }
 
     async fn validate(&self, request: &Attributes<'_>, object: Option<&dyn Object>) -> Result<()> {
@@ -109,4 +126,17 @@ impl Admission for Chain {
         }
         Ok(())
     }
+}
+
+async fn mutate_in_order(
+    plugins: &[Arc<dyn Admission>],
+    request: &Attributes<'_>,
+    mut object: Option<&mut Box<dyn Object>>,
+) -> Result<()> {
+    for (index, plugin) in plugins.iter().enumerate() {
+        if plugin.handles(request) {
+            plugin.mutate(&Attributes { earlier: &plugins[..index], ..*request }, object.as_deref_mut()).await?;
+        }
+    }
+    Ok(())
 }

@@ -1,7 +1,6 @@
 //! Nothing is created in a namespace that is missing or on its way out.
 
 use async_trait::async_trait;
-use keelson_api::core::v1::Namespace;
 use keelson_apimachinery::meta::Object;
 
 use super::{Admission, Attributes, Operation};
@@ -33,12 +32,7 @@ impl Admission for NamespaceLifecycle {
             };
         }
         let name = request.context.namespace();
-        let namespaces = request.context.client().api::<Namespace>();
-        // A namespace that another server has only just created may be missing from the cache.
-        let namespace = match namespaces.clone().cached().find("", name).await? {
-            Some(namespace) => namespace,
-            None => namespaces.get("", name).await?,
-        };
+        let namespace = super::find_namespace(request.context, name).await?;
         if request.operation == Operation::Create && namespace.status.phase == "Terminating" {
             let why = format!("unable to create new content in namespace {name} because it is being terminated");
             let cause = format!("namespace {name} is being terminated");

@@ -14,20 +14,24 @@ use crate::options::{StartError, only_document, parse_file};
 
 /// How the server proves itself to a webhook. It has no `Debug`, since it holds secrets.
 #[derive(Clone, Default)]
-#[non_exhaustive]
-pub struct Credentials {
+pub(super) struct Credentials {
     /// A certificate chain and its key, in PEM.
-    pub identity: Option<(Vec<u8>, Vec<u8>)>,
+    pub(super) identity: Option<(Vec<u8>, Vec<u8>)>,
     /// The value of the `Authorization` header.
-    pub authorization: Option<String>,
+    pub(super) authorization: Option<String>,
 }
 
 impl Credentials {
-    /// The credentials of each user in the kubeconfig that a flag names.
-    pub fn by_user(flag: &str, path: &Path) -> Result<BTreeMap<String, Self>, StartError> {
+    /// The credentials of each user in the kubeconfig that a flag names. Unless there is a user `*`, that of the
+    /// current context stands in for it.
+    pub(super) fn by_user(flag: &str, path: &Path) -> Result<BTreeMap<String, Self>, StartError> {
         parse_file(flag, path, |text| -> Result<_, BoxError> {
             let file = File::parse(text, path)?;
-            file.users.iter().map(|named| Ok((named.name.clone(), file.credentials(&named.user)?))).collect()
+            let context = find(&file.contexts, "context", &file.current_context);
+            let current = context.and_then(|named| find(&file.users, "user", &named.context.user)).ok();
+            let all = file.users.iter().map(|named| (named.name.as_str(), named));
+            let users = current.map(|named| ("*", named)).into_iter().chain(all);
+            users.map(|(name, named)| Ok((name.to_owned(), file.credentials(&named.user)?))).collect()
         })
     }
 }

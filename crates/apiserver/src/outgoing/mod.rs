@@ -1,5 +1,6 @@
 //! Calls that the server makes: to webhooks, identity providers, extension servers and nodes.
 
+mod credentials;
 mod kubeconfig;
 mod relay;
 mod review;
@@ -10,11 +11,11 @@ mod webhook;
 use std::time::Duration;
 
 use bytes::Bytes;
+pub use credentials::WebhookCredentials;
 use http_body_util::BodyExt;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-pub use kubeconfig::Credentials;
 pub(crate) use review::{ReviewVersion, Reviewer};
 pub use tls::TlsSettings;
 pub use validation::{is_ca_bundle, validate_service, validate_url};

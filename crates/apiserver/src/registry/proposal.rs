@@ -276,7 +276,12 @@ pub(super) async fn run_mutating(
         return Ok(());
     }
     let name = admission_name(object.as_ref().map(|object| &***object), context);
-    context.assembly.policies.admission.mutate(&Attributes { context, operation, name: &name, old }, object).await
+    context
+        .assembly
+        .policies
+        .admission
+        .mutate(&Attributes { context, operation, name: &name, old, earlier: &[] }, object)
+        .await
 }
 
 pub(super) async fn validate(
@@ -289,5 +294,10 @@ pub(super) async fn validate(
         return Ok(());
     }
     let name = admission_name(object, context);
-    context.assembly.policies.admission.validate(&Attributes { context, operation, name: &name, old }, object).await
+    context
+        .assembly
+        .policies
+        .admission
+        .validate(&Attributes { context, operation, name: &name, old, earlier: &[] }, object)
+        .await
 }

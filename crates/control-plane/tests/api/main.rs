@@ -2,5 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail the test by panicking")]
 
 mod pods;
+mod admission_policies;
+mod admission_webhooks;
+mod mock_webhook;
 mod support;
 mod workloads;

@@ -1,9 +1,14 @@
 //! Every plugin, in the order in which they run.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use keelson_apiserver::Environment;
-use keelson_apiserver::admission::{Admission, NamespaceLifecycle};
+use keelson_apiserver::admission::{
+    Admission, MutatingWebhooks, NamespaceLifecycle, ValidatingPolicies, ValidatingWebhooks,
+};
+use keelson_apiserver::outgoing::WebhookCredentials;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -38,6 +43,13 @@ pub(super) const PLUGINS: &[Plugin] = &[
     default("CertificateSigning", |_| ready(CertificateSigning)),
     default("CertificateSubjectRestriction", |_| ready(CertificateSubjectRestriction)),
     default("DefaultIngressClass", |_| ready(DefaultIngressClass)),
+    default("MutatingAdmissionWebhook", |setup| {
+        ready(MutatingWebhooks::new(setup.environment.client(), webhook_credentials(setup)?))
+    }),
+    default("ValidatingAdmissionPolicy", |setup| ready(ValidatingPolicies::new(setup.environment.client()))),
+    default("ValidatingAdmissionWebhook", |setup| {
+        ready(ValidatingWebhooks::new(setup.environment.client(), webhook_credentials(setup)?))
+    }),
     // Last, so that nothing is charged for what another plugin refuses.
     default("ResourceQuota", resource_quota),
 ];
@@ -99,4 +111,25 @@ fn resource_quota(setup: &mut Setup<'_>) -> Built {
     let configuration: resource_quota::Configuration = setup
         .take(&DocumentType { kind: "ResourceQuotaConfiguration", api_versions: &["apiserver.config.k8s.io/v1"] })?;
     ready(ResourceQuota::try_from(configuration).map_err(|errors| errors.to_string())?)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct WebhookConfiguration {
+    kube_config_file: Option<PathBuf>,
+}
+
+fn webhook_credentials(setup: &mut Setup<'_>) -> Result<WebhookCredentials, String> {
+    let is_alpha = setup.configuration.as_ref().is_some_and(|document| document["kind"] == "WebhookAdmission");
+    let configuration: WebhookConfiguration = setup.take(&match is_alpha {
+        true => DocumentType { kind: "WebhookAdmission", api_versions: &["apiserver.config.k8s.io/v1alpha1"] },
+        false => DocumentType { kind: "WebhookAdmissionConfiguration", api_versions: &["apiserver.config.k8s.io/v1"] },
+    })?;
+    match configuration.kube_config_file {
+        None => Ok(WebhookCredentials::default()),
+        Some(path) if path.is_relative() => Err("kubeConfigFile must be an absolute path".into()),
+        Some(path) => {
+            WebhookCredentials::read("admission-control-config-file", &path).map_err(|error| error.to_string())
+        }
+    }
 }

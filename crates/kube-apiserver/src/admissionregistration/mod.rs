@@ -1,0 +1,19 @@
+//! The group `admissionregistration.k8s.io`.
+
+mod binding;
+mod expressions;
+mod matching;
+mod parameters;
+mod policy;
+mod webhook_configuration;
+
+use keelson_apiserver::Server;
+
+pub(crate) fn install(server: &Server) {
+    let (mutating, validating) = (webhook_configuration::mutating(), webhook_configuration::validating());
+    for resource in [mutating, validating, policy::resource(), binding::resource()] {
+        server.install(resource.cluster_scoped().versioned_updates().any_finalizers().categories(&["api-extensions"]));
+    }
+}
+
+const FAILURE_POLICIES: &[&str] = &["Fail", "Ignore"];
