@@ -68,3 +68,26 @@ fn status(name: &str, health: Result<(), String>) -> Box<dyn Object> {
         ComponentCondition { type_: "Healthy".into(), status: status.into(), message, error: String::new() };
     Box::new(ComponentStatus { conditions: vec![condition], ..ComponentStatus::named(name) })
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_component_is_healthy_if_it_answers_with_success() {
+        for (code, fault) in [(200, None), (500, Some("HTTP probe failed with statuscode: 500"))] {
+            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let url = format!("http://{}/healthz", listener.local_addr().unwrap());
+            let component = async {
+                let (mut stream, _) = listener.accept().await.unwrap();
+                stream.read_u8().await.unwrap();
+                stream.write_all(format!("HTTP/1.1 {code} -\r\ncontent-length: 0\r\n\r\n").as_bytes()).await.unwrap();
+                stream
+            };
+            let (health, _open) = tokio::join!(probe(&url), component);
+            assert_eq!(health.err().map(|error| error.to_string()).as_deref(), fault);
+        }
+    }
+}
