@@ -4,13 +4,19 @@ use std::sync::Arc;
 
 use keelson_apiserver::options::StartError;
 use keelson_apiserver::{ApiService, Environment};
+use keelson_storage::Storage;
 
 use crate::ServerOptions;
 
 impl ServerOptions {
     /// Opens the store and builds the server on it. It listens nowhere, and is not started yet.
     pub async fn build(&self) -> Result<ApiService, StartError> {
-        let environment = Environment::new(self.storage.open().await?);
+        self.build_on(self.storage.open().await?)
+    }
+
+    /// Like [`build`](Self::build), on a store that is open already and that other servers may share.
+    pub fn build_on(&self, storage: Arc<dyn Storage>) -> Result<ApiService, StartError> {
+        let environment = Environment::new(storage);
         let custom = keelson_apiextensions_apiserver::server(&environment, None);
         let head = keelson_kube_apiserver::server(&environment, &self.built_in, Some(custom));
         let mut policies = self.access.install(&head, &self.built_in)?;

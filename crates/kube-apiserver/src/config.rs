@@ -14,7 +14,7 @@ pub struct Config {
     pub advertise_address: Option<IpAddr>,
 
     /// The port on which the server listens. It is set from the serving options.
-    #[arg(skip)]
+    #[arg(skip = 6443_u16)]
     pub secure_port: u16,
 
     /// Allow privileged containers

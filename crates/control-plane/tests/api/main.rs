@@ -5,5 +5,6 @@ mod pods;
 mod admission_policies;
 mod admission_webhooks;
 mod mock_webhook;
+mod core;
 mod support;
 mod workloads;

@@ -1,5 +1,6 @@
 //! A server inside the test, and short ways to ask it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -8,6 +9,7 @@ use http_body_util::BodyExt;
 use keelson_apiserver::ApiService;
 use keelson_apiserver::handler::{Body, Response, full};
 use keelson_control_plane::{ServerOptions, flags};
+use keelson_storage::{MemoryStorage, Storage};
 use serde_json::Value;
 
 pub(crate) const MERGE: &str = "application/merge-patch+json";
@@ -28,13 +30,18 @@ impl TestServer {
     }
 
     pub(crate) async fn with_flags(extra: &[&str]) -> Self {
+        Self::on(Arc::new(MemoryStorage::new()), extra).await
+    }
+
+    /// A server on a store that may outlive it, or be shared.
+    pub(crate) async fn on(storage: Arc<dyn Storage>, extra: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let tokens = folder.path().join("tokens.csv");
         std::fs::write(&tokens, TOKENS).unwrap();
         let token_file = format!("--token-auth-file={}", tokens.display());
         let usual = ["kube-apiserver", "--in-memory", "--allow-privileged", &token_file];
         let options: ServerOptions = flags::parse(usual.iter().chain(extra)).unwrap();
-        let service = options.build().await.unwrap();
+        let service = options.build_on(storage).unwrap();
         service.start().await.unwrap();
         Self { service, _folder: folder }
     }
