@@ -6,7 +6,7 @@ use keelson_apimachinery::codec::json::{self, Finding};
 use keelson_apimachinery::codec::protobuf::{self, Envelope};
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
 use keelson_apimachinery::go_format::quote;
-use keelson_apimachinery::meta::{Object, TypeMeta, split_api_version};
+use keelson_apimachinery::meta::{ManagedFieldsEntry, Object, TypeMeta, split_api_version};
 use keelson_apimachinery::reflect::Struct;
 use keelson_apimachinery::status::ApiError;
 use keelson_apimachinery::yaml;
@@ -109,9 +109,25 @@ pub(super) async fn object(
     if let Some(types) = types {
         *object.types_mut() = types;
     }
+    if object.meta().managed_fields.is_empty() && String::from_utf8_lossy(body).contains("managedFields") {
+        let document = match media {
+            Media::Json => json::from_slice(body).ok(),
+            Media::Yaml => yaml::first_document(body).ok().map(|document| document.value),
+            Media::Protobuf => None,
+        };
+        note_cleared_owners(&mut *object, &document.unwrap_or_default());
+    }
     check_type(object.types_mut(), endpoint)?;
     finish_decoding(&mut *object, findings, validation, context).map_err(|error| unhandled(&error))?;
     endpoint.kind.convert(object, &endpoint.hub).await
+}
+
+/// An empty list of `managedFields` clears them and an absent one keeps them, but both decode alike. So an object read
+/// from the former gets the one empty entry that means the same.
+pub(crate) fn note_cleared_owners(object: &mut dyn Object, document: &Value) {
+    if document["metadata"]["managedFields"].as_array().is_some_and(Vec::is_empty) {
+        object.meta_mut().managed_fields = vec![ManagedFieldsEntry::default()];
+    }
 }
 
 /// Checks the type of an object that was just read, fills in its defaults, and judges its unknown fields.

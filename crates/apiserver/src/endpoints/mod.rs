@@ -12,7 +12,7 @@ mod write;
 
 use std::sync::Arc;
 
-pub(crate) use decode::{FieldValidation, finish_decoding, invalid_patch};
+pub(crate) use decode::{FieldValidation, finish_decoding, invalid_patch, note_cleared_owners};
 use keelson_apimachinery::status::ApiError;
 
 use crate::authentication::User;

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::now;
 use crate::admission::{Attributes, Operation};
 use crate::authorization;
-use crate::endpoints::{FieldValidation, finish_decoding, invalid_patch};
+use crate::endpoints::{FieldValidation, finish_decoding, invalid_patch, note_cleared_owners};
 use crate::handler::without_subject;
 use crate::{Context, Result};
 
@@ -112,6 +112,7 @@ impl<'a> Edit<'a> {
         let read = || {
             let mut object = self.context.endpoint().new_object()?;
             let findings: Vec<Finding> = json::read_value(document, &mut *object).map_err(ApiError::bad_request)?;
+            note_cleared_owners(&mut *object, document);
             finish_decoding(&mut *object, findings.iter().map(Finding::to_string).collect(), validation, self.context)?;
             Ok(object)
         };

@@ -6,5 +6,8 @@ mod admission_policies;
 mod admission_webhooks;
 mod mock_webhook;
 mod core;
+mod aggregation;
+mod discovery;
+mod ownership;
 mod support;
 mod workloads;
