@@ -50,4 +50,9 @@ impl Hooks for Gate {
         }
         Ok(Some(Box::new(Passage(is_closed))))
     }
+
+    fn is_terminating(&self) -> bool {
+        // Only closing keeps a reader out.
+        !self.0.try_read().is_ok_and(|is_closed| !*is_closed)
+    }
 }

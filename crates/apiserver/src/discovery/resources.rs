@@ -11,6 +11,7 @@ use crate::registry::Endpoint;
 
 /// Upstream sorts the verbs of a built-in resource, and lists those of a custom resource in this order.
 const CUSTOM_VERBS: [&str; 8] = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
+const TERMINATING_VERBS: [&str; 5] = ["delete", "deletecollection", "get", "list", "watch"];
 
 /// The document at the group version's own path.
 pub(super) fn list(served: &GroupVersion) -> APIResourceList {
@@ -77,7 +78,11 @@ fn in_order(served: &GroupVersion) -> impl Iterator<Item = &Endpoint> {
 }
 
 fn verbs(endpoint: &Endpoint) -> Vec<String> {
-    let order = if endpoint.is_custom() { &CUSTOM_VERBS[..] } else { &endpoint.verbs };
+    let order = match endpoint.is_custom() {
+        true if endpoint.subresource.is_empty() && endpoint.is_terminating() => &TERMINATING_VERBS[..],
+        true => &CUSTOM_VERBS,
+        false => &endpoint.verbs,
+    };
     order.iter().filter(|verb| endpoint.verbs.contains(verb)).map(|verb| (*verb).into()).collect()
 }
 

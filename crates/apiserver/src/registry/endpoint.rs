@@ -117,6 +117,10 @@ impl Endpoint {
         self.schema.is_some()
     }
 
+    pub(crate) fn is_terminating(&self) -> bool {
+        self.store().is_ok_and(|store| store.hooks.as_ref().is_some_and(|hooks| hooks.is_terminating()))
+    }
+
     pub(crate) fn returns_deleted(&self) -> bool {
         self.store().is_ok_and(|store| store.policy.returns_deleted)
     }

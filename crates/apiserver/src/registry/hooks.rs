@@ -42,6 +42,11 @@ pub trait Hooks: Send + Sync + 'static {
 
     /// Runs when the object is gone.
     async fn after_delete(&self, _object: &Self::Object, _context: &Context) {}
+
+    /// Whether the resource itself is on its way out, so that discovery offers only to read and to delete.
+    fn is_terminating(&self) -> bool {
+        false
+    }
 }
 
 /// Something reserved for one attempt to write.
@@ -68,6 +73,7 @@ pub(super) trait AnyHooks: Send + Sync {
     ) -> Result<()>;
     async fn before_delete(&self, object: &dyn Object, context: &Context) -> Result<()>;
     async fn after_delete(&self, object: &dyn Object, context: &Context);
+    fn is_terminating(&self) -> bool;
 }
 
 #[async_trait]
@@ -100,5 +106,9 @@ impl<H: Hooks> AnyHooks for Erased<H> {
         if let Some(object) = object.downcast_ref() {
             self.0.after_delete(object, context).await;
         }
+    }
+
+    fn is_terminating(&self) -> bool {
+        self.0.is_terminating()
     }
 }

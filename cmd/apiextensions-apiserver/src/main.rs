@@ -1,0 +1,67 @@
+//! An API server for control planes that want custom resources and nothing else.
+
+use std::process::ExitCode;
+
+use keelson_apiserver::authentication::{AuthenticationOptions, Extensions};
+use keelson_apiserver::authorization::AuthorizationOptions;
+use keelson_apiserver::options::{
+    LoggingOptions, RequestOptions, ServingOptions, StartError, StorageOptions, flags, termination,
+};
+use keelson_apiserver::{ApiService, Environment, Policies, serving};
+
+/// A Kubernetes API server that serves CustomResourceDefinitions, their resources, and no built-in kind.
+#[derive(clap::Parser)]
+#[command(name = "apiextensions-apiserver", version = keelson_apiserver::KUBERNETES_VERSION)]
+#[command(mut_arg("authorization_mode", |flag| {
+    flag.help("The authorizers, in order: Webhook, AlwaysAllow or AlwaysDeny. By default only system:masters is let in")
+}))]
+struct Options {
+    #[command(flatten)]
+    storage: StorageOptions,
+
+    #[command(flatten)]
+    serving: ServingOptions,
+
+    #[command(flatten)]
+    authentication: AuthenticationOptions,
+
+    #[command(flatten)]
+    authorization: AuthorizationOptions,
+
+    #[command(flatten)]
+    requests: RequestOptions,
+
+    #[command(flatten)]
+    logging: LoggingOptions,
+}
+
+impl Options {
+    async fn run(self) -> Result<(), StartError> {
+        self.logging.install()?;
+        let stop = termination()?;
+        let listener = self.serving.listen().await?;
+        let address = listener.local_addr().map_err(StartError::new)?;
+        let identity = self.serving.identity(&[], self.authentication.uses_certificates())?;
+        let environment = Environment::new(self.storage.open().await?);
+        let head = keelson_apiextensions_apiserver::server(&environment, None);
+        let service = ApiService::new(head, self.policies(&environment)?);
+        let on_ready = || {
+            tracing::info!(target: "keelson", %address, "The API server is ready");
+            Ok(())
+        };
+        serving::run(listener, &identity, service, on_ready, stop).await
+    }
+
+    fn policies(&self, environment: &Environment) -> Result<Policies, StartError> {
+        let (authorizer, modes) = self.authorization.build(environment.client(), Vec::new())?;
+        let allows_everything = modes.iter().any(|mode| mode == "AlwaysAllow");
+        let extensions = Extensions { allows_everything, ..Extensions::default() };
+        let mut policies = Policies::new(self.authentication.build(environment.client(), extensions)?, authorizer);
+        self.requests.apply(&mut policies);
+        Ok(policies)
+    }
+}
+
+fn main() -> ExitCode {
+    flags::main(Options::run)
+}
