@@ -21,6 +21,11 @@ pub trait Kind: Send + Sync {
     /// know, whose paths are returned.
     fn normalize(&self, object: &mut dyn Object) -> Result<Vec<String>, ApiError>;
 
+    /// Fills in the defaults and drops nothing, which is all that the result of an apply gets before it is validated.
+    fn set_defaults(&self, object: &mut dyn Object) -> Result<(), ApiError> {
+        self.normalize(object).map(drop)
+    }
+
     /// Like [`Kind::normalize`], for an object from the store, which must stay readable if its schema has changed.
     fn normalize_stored(&self, object: &mut dyn Object) -> Result<(), ApiError> {
         self.normalize(object).map(drop)

@@ -130,8 +130,9 @@ impl Assembly {
                 return Ok(response);
             }
         } else if let Some(served) = self.head.group_version(&info.group, &info.version) {
-            let endpoint = served.endpoint(&info.resource, &info.subresource).ok_or_else(handler::unknown_resource)?;
-            return endpoints::serve(self, endpoint, info, request).await;
+            if let Some(endpoint) = endpoints::find(&served, &info)? {
+                return endpoints::serve(self, endpoint, info, request).await;
+            }
         }
         if !self.environment.started.is_cancelled() {
             // A 404 would tell a garbage collector that a custom resource, not yet installed, is gone.

@@ -23,7 +23,8 @@ struct Program {
 impl Program {
     fn start(folder: &Path) -> Self {
         std::fs::write(folder.join("tokens.csv"), "admin,admin,1,system:masters\nalice,alice,2\n").unwrap();
-        let flags = "--data-dir=data --cert-dir=. --token-auth-file=tokens.csv --bind-address=127.0.0.1 --secure-port=0";
+        let flags =
+            "--data-dir=data --cert-dir=. --token-auth-file=tokens.csv --bind-address=127.0.0.1 --secure-port=0";
         let mut command = Command::new(env!("CARGO_BIN_EXE_apiextensions-apiserver"));
         command.current_dir(folder).args(flags.split(' ')).arg("--logging-format=json").stderr(Stdio::piped());
         let mut process = command.spawn().unwrap();
@@ -73,7 +74,8 @@ async fn it_is_closed_by_default_and_has_no_built_in_kind() {
 async fn after_a_kill_the_custom_resources_are_served_from_the_first_request() {
     let folder = tempfile::tempdir().unwrap();
     let (program, admin) = (Program::start(folder.path()), Some("admin"));
-    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+    let version =
+        json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
     let names = json!({"plural": "things", "kind": "Thing"});
     let spec = json!({"group": "example.com", "scope": "Namespaced", "names": names, "versions": [version]});
     let definition = json!({"metadata": {"name": "things.example.com"}, "spec": spec});

@@ -14,7 +14,7 @@ use keelson_apimachinery::go_format::quote;
 use keelson_apimachinery::meta::TypedObject;
 use keelson_apimachinery::scheme::TypedKind;
 use keelson_apiserver::Context;
-use keelson_apiserver::registry::{ResetFields, Resource, Strategy, now};
+use keelson_apiserver::registry::{Propagation, ResetFields, Resource, Strategy, now};
 
 use conditions::TERMINATING;
 pub(crate) use validation::{has_invalid_ca_bundle, structural_violations};
@@ -38,6 +38,7 @@ pub(crate) fn resource() -> Resource {
     .stored_as_json()
     .versioned_updates()
     .any_finalizers()
+    .propagation(Propagation::Unsupported)
     .subresource("status", StatusStrategy)
 }
 

@@ -61,9 +61,9 @@ impl CustomKind {
     }
 
     fn complete(&self, object: &mut dyn Object, malformed: Malformed) -> Result<Vec<String>> {
-        let Some((object, schema)) = self.own(object) else { return Ok(Vec::new()) };
-        let unknown = clean(object, schema, malformed)?;
-        schema.compiled().default_fields(&mut object.content).map_err(ApiError::too_large)?;
+        let Some((own, schema)) = self.own(object) else { return Ok(Vec::new()) };
+        let unknown = clean(own, schema, malformed)?;
+        self.set_defaults(object)?;
         Ok(unknown)
     }
 
@@ -97,6 +97,11 @@ impl Kind for CustomKind {
 
     fn normalize(&self, object: &mut dyn Object) -> Result<Vec<String>> {
         self.complete(object, Malformed::Refuse)
+    }
+
+    fn set_defaults(&self, object: &mut dyn Object) -> Result<()> {
+        let Some((object, schema)) = self.own(object) else { return Ok(()) };
+        schema.compiled().default_fields(&mut object.content).map_err(ApiError::too_large)
     }
 
     fn normalize_stored(&self, object: &mut dyn Object) -> Result<()> {

@@ -14,9 +14,9 @@ macro_rules! has_shape {
     }};
 }
 
-/// Whether strings of this format are checked.
+/// Whether strings of this format are checked. Kubernetes 1.34 checks its own `k8s-` formats in defaults only.
 pub(crate) fn is_known(format: &str) -> bool {
-    is_valid(format, "").is_some()
+    !format.starts_with("k8s") && is_valid(format, "").is_some()
 }
 
 /// Whether `text` has this format, or `None` if the format is not known. Hyphens in its name do not count.

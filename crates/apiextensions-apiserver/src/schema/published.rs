@@ -40,7 +40,7 @@ fn children(level: &mut Keywords) -> impl Iterator<Item = &mut Keywords> {
 }
 
 fn publish_level(level: &mut Keywords, form: Form) {
-    level.retain(|keyword, _| !matches!(keyword.as_str(), "example" | "externalDocs"));
+    level.retain(|keyword, _| !super::source::is_aside(keyword));
     match form {
         Form::V2 => reduce_to_v2(level),
         Form::V3 if is_set(level, INT_OR_STRING) => spell_out_int_or_string(level),

@@ -36,6 +36,11 @@ pub(crate) fn keywords(schema: &JSONSchemaProps) -> Vec<&str> {
     }
 }
 
+/// Whether a keyword is prose that neither the structure nor OpenAPI documents keep.
+pub(crate) fn is_aside(keyword: &str) -> bool {
+    matches!(keyword, "example" | "externalDocs")
+}
+
 /// A schema and all the schemas inside it, except under keywords that are not supported.
 pub(crate) fn descendants(root: &JSONSchemaProps) -> impl Iterator<Item = &JSONSchemaProps> {
     let mut pending = vec![root];

@@ -19,7 +19,24 @@ use crate::authentication::User;
 use crate::handler::{Request, Response, attached, method_not_allowed, unknown_resource};
 use crate::registry::{Backend, Endpoint, admit_connect};
 use crate::service::Assembly;
-use crate::{Context, Notes, Options, RequestInfo, Result};
+use crate::{Context, GroupVersion, Notes, Options, RequestInfo, Result};
+
+/// The endpoint that a request names, or `None` if no custom resource has such a path. As upstream, custom resources
+/// are more particular than built-in ones in what they say of a subresource.
+pub(crate) fn find<'a>(served: &'a GroupVersion, info: &RequestInfo) -> Result<Option<&'a Arc<Endpoint>>> {
+    let found = served.endpoint(&info.resource, &info.subresource);
+    if !served.is_custom() {
+        return found.map(Some).ok_or_else(unknown_resource);
+    }
+    let Some(main) = served.endpoint(&info.resource, "").filter(|main| namespace_in_url(main, info).is_ok()) else {
+        return Ok(None);
+    };
+    match found {
+        Some(endpoint) if endpoint.verbs.contains(&&*info.verb) => Ok(found),
+        Some(_) => Err(ApiError::method_not_supported(&main.resource, &info.verb)),
+        None => Err(ApiError::not_found(&main.resource, &info.name)),
+    }
+}
 
 /// Serves an authorized request to an endpoint.
 pub(crate) async fn serve(

@@ -56,7 +56,7 @@ pub(super) async fn update(request: Request, info: &RequestInfo, mut context: Co
 
 pub(super) async fn patch(request: Request, info: &RequestInfo, mut context: Context) -> Result<Response> {
     let (request, body) = request.into_parts();
-    let patch_type = patch_type(&request.headers, context.endpoint().is_typed())?;
+    let patch_type = patch_type(&request.headers, !context.endpoint().is_custom())?;
     let output = Output::negotiate(&request.headers, info, context.endpoint())?;
     let body = read_body(body).await?;
     let (options, force) = (update_options(info), info.flag("force"));
@@ -105,9 +105,9 @@ fn manager(named: &str, headers: &HeaderMap) -> Option<String> {
     Some(program)
 }
 
-fn patch_type(headers: &HeaderMap, is_typed: bool) -> Result<Option<PatchType>> {
+fn patch_type(headers: &HeaderMap, is_built_in: bool) -> Result<Option<PatchType>> {
     let offered =
-        PATCH_TYPES.into_iter().filter(|(_, patch_type)| is_typed || *patch_type != Some(PatchType::Strategic));
+        PATCH_TYPES.into_iter().filter(|(_, patch_type)| is_built_in || *patch_type != Some(PatchType::Strategic));
     let given = decode::content_type(headers);
     let found = offered.clone().find(|(media_type, _)| *media_type == given).map(|(_, patch_type)| patch_type);
     found.ok_or_else(|| {

@@ -82,7 +82,7 @@ impl<'a> Edit<'a> {
             }
             Change::Apply { configuration, force } => {
                 let manager = self.context.manager.as_deref().unwrap_or_default();
-                let applied = endpoint.ownership.apply(old, configuration, manager, *force, now()).await?;
+                let mut applied = endpoint.ownership.apply(old, configuration, manager, *force, now()).await?;
                 if let (None, uid) = (old, &applied.meta().uid)
                     && !uid.is_empty()
                 {
@@ -91,7 +91,8 @@ impl<'a> Edit<'a> {
                     );
                     return Err(ApiError::conflict(&endpoint.resource, self.context.name(), why));
                 }
-                endpoint.take_in(applied).await
+                endpoint.kind.set_defaults(&mut *applied)?;
+                endpoint.kind.convert(applied, &endpoint.hub).await
             }
         }
     }

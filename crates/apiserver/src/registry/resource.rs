@@ -362,7 +362,7 @@ impl Resource {
             Backend::Scale(_) => (
                 Arc::new(TypedKind::without_defaults::<Scale>()),
                 Scale::API_VERSION,
-                Some(Arc::new(ScaleOf::printer())),
+                Some(Arc::new(ScaleOf::printer(self.schema.is_some()))),
             ),
             _ => (Arc::clone(&self.layout.kind), &self.hub, self.printer.clone()),
         };

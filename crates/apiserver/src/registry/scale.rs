@@ -8,10 +8,11 @@ use keelson_apimachinery::field::{FieldErrors, FieldPath};
 use keelson_apimachinery::meta::{Object, ObjectMeta, TypedObject};
 use keelson_apimachinery::status::ApiError;
 use keelson_apimachinery::{managed_fields, validation};
+use serde_json::Value;
 
 use super::proposal::Proposal;
 use super::strategy::Erased;
-use super::table::{Printer, Table};
+use super::table::{self, Printer, Table};
 use super::{Encoded, Store, typed, typed_mut};
 use crate::{Context, Result};
 
@@ -76,11 +77,17 @@ pub(crate) struct ScaleOf {
 }
 
 impl ScaleOf {
-    pub(super) fn printer() -> Printer {
+    /// Upstream reads the cells of a custom resource's scale from its JSON, which leaves out a wanted zero.
+    pub(super) fn printer(is_custom: bool) -> Printer {
+        let wanted: fn(&Scale) -> Value = match is_custom {
+            true => |scale| Some(scale.spec.replicas).filter(|replicas| *replicas != 0).into(),
+            false => |scale| scale.spec.replicas.into(),
+        };
+        let age = |scale: &Scale| table::age(scale.metadata.creation_timestamp).into();
         Table::<Scale>::named()
-            .integer("Desired", "The replicas that are wanted.", |scale| scale.spec.replicas.into())
+            .typed("Desired", "integer", "The replicas that are wanted.", wanted)
             .integer("Available", "The replicas that there are.", |scale| scale.status.replicas.into())
-            .age()
+            .typed("Age", if is_custom { "date" } else { "string" }, "How long ago the object was created.", age)
             .printer
     }
 

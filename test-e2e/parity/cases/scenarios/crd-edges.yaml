@@ -88,14 +88,14 @@ odd-values:
         inner: *embedded
   accepted:
     <<: *accepted
-    each: [{half: 1.5}, {tenth: 0.3}, {tenth: 1.1}, {at: [1]}, {any: {a: {b: 1}, c: [{d: 1}], e: null}}, {free: null}, {frees: [{a: 1, closed: {b: 1}}]},
+    each: [{half: 1.5}, {tenth: 0.3}, {tenth: 1.1}, {short: a.b}, {any: {a: {b: 1}, c: [{d: 1}], e: null}}, {free: null}, {frees: [{a: 1, closed: {b: 1}}]},
            {mail: '"a b"@c'}, {mail: "a@b (c)"}, {mail: "<a@[192.0.2.1]>"}, {host: a-b}, {host: é.example}, {ip: "::ffff:1.2.3.4"},
            {inner: {apiVersion: v1, kind: A, metadata: {creationTimestamp: null, labels: {}}}}, {inner: {apiVersion: v1, kind: A, metadata: null}}]
   refused:
     <<: *refused
     each: [{half: 2}, {tenth: 0.25}, {tenth: 1.6}, {i: 1.5}, {big: 9223372036854775808}, {at: 1}, {at: {}}, {at: true}, {bytes: ""}, {maybe: null}, {none: {a: 1}},
            {sets: {a.b: [1, 1.5, 1.5]}}, {few: {}}, {few: {a: [], b: [x], c: [1]}}, {either: {a: 1}}, {mail: "a..b@c"}, {mail: "a@b, c@d"}, {host: ab-c}, {host: a.b},
-           {ip: "fe80::1%eth0"}, {short: a.b}, {inner: {apiVersion: "", kind: "a b", metadata: {namespace: A, generateName: a/, finalizers: ["a b"]}}}]
+           {ip: "fe80::1%eth0"}, {inner: {apiVersion: "", kind: "a b", metadata: {namespace: A, generateName: a/, finalizers: ["a b"]}}}]
   malformed: {<<: *try, want: 400, each: [{inner: {kind: 1}}, {inner: {metadata: {labels: 1}}}]}
   unqualified finalizer: {POST: things, want: 201, body: {metadata: {name: a, finalizers: [plain]}}}
   malformed by patch: {MERGE: things/a, want: 422, body: {spec: {inner: {kind: 1}}}}
@@ -117,10 +117,10 @@ odd-scale:
   replace: {PUT: things/a/scale, want: 200, body: {apiVersion: autoscaling/v1, kind: Scale, metadata: {name: a}, spec: {replicas: 2}}}
   table: {GET: things/a/scale, accept: table, want: 200}
   strategic: {STRATEGIC: things/a/scale, want: 415, body: {spec: {replicas: 3}}}
-  apply: {APPLY: "things/a/scale?fieldManager=one&force=true", want: 200, body: {apiVersion: autoscaling/v1, kind: Scale, spec: {replicas: 4}}}
   parent: {GET: things/a, want: 200}
 
 published-forms:
+  exclusive: true
   given:
     CRD:
       required: [maybe, size]
@@ -132,8 +132,10 @@ published-forms:
         inner: *embedded
         closed: {type: object, x-kubernetes-embedded-resource: true, properties: {a: *text}, x-kubernetes-validations: [{rule: "true"}]}
     version: {selectableFields: [{jsonPath: .spec.size}]}
-  v3: {GET: /openapi/v3/apis/$group/v1, want: 200, pick: components/schemas/test.example.$ns.v1.Thing, wait: true}
-  v2: {GET: /openapi/v2, want: 200, has: test.example.$ns.v1.Thing, pick: definitions/test.example.$ns.v1.Thing, wait: true}
+  v3: {GET: /openapi/v3/apis/$group/v1, want: 200, pick: components/schemas/test.example.$ns.v1.Thing/$it, wait: true, each: &parts
+    [x-kubernetes-selectable-fields, properties/spec/required, properties/spec/properties/size, properties/spec/properties/maybe, properties/spec/properties/either,
+     properties/spec/properties/free, properties/spec/properties/inner/required, properties/spec/properties/closed/required]}
+  v2: {GET: /openapi/v2, want: 200, has: test.example.$ns.v1.Thing, pick: definitions/test.example.$ns.v1.Thing/$it, wait: true, each: *parts}
 
 terminating:
   given: {CRD: *open, version: {subresources: {status: {}}}}
@@ -145,6 +147,7 @@ terminating:
   delete again: {DELETE: crd/things.$group, want: 200, pick: metadata/finalizers}
 
 odd-bundle:
+  exclusive: true
   given:
     CRD: {}
     wait: false

@@ -68,6 +68,9 @@ impl Walk<'_, '_> {
         }
         for (name, property) in &schema.properties {
             let mut scope = Scope { compiled: outer.compiled.and_then(|compiled| compiled.property(name)), ..inner };
+            if !matches!(schema.x_kubernetes_map_type.as_deref(), None | Some("atomic" | "granular")) {
+                scope.uncorrelated.get_or_insert(path);
+            }
             if let Some(index) = RESOURCE_FIELDS.iter().position(|field| field == name) {
                 scope.is_in_metadata |= outer.is_root || schema.x_kubernetes_embedded_resource;
                 if outer.is_root {

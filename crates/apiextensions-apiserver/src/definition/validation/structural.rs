@@ -156,7 +156,10 @@ impl<'a> Check<'a> {
 }
 
 fn is_int_or_string(branches: &[Schema]) -> bool {
-    let is_only = |branch: &Schema, name| branch.type_ == name && source::keywords(branch).len() == 1;
+    let is_only = |branch: &Schema, name| {
+        branch.type_ == name
+            && source::keywords(branch).iter().all(|keyword| *keyword == "type" || source::is_aside(keyword))
+    };
     matches!(branches, [first, second] if is_only(first, "integer") && is_only(second, "string"))
 }
 
@@ -227,7 +230,7 @@ fn validate_resource_fields(properties: FieldPath<'_>, schema: &Schema, level: L
         }
     }
     let Some(metadata) = schema.properties.get("metadata").filter(|_| level == Level::Root) else { return };
-    let is_harmless = |keyword| matches!(keyword, "type" | "properties" | "default" | "example" | "externalDocs");
+    let is_harmless = |keyword| matches!(keyword, "type" | "properties" | "default") || source::is_aside(keyword);
     if !source::keywords(metadata).into_iter().all(is_harmless)
         || !metadata.properties.keys().all(|name| name == "name" || name == "generateName")
     {
