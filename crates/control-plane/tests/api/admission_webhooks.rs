@@ -3,7 +3,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use crate::mock_webhook::{Answer, MockWebhook};
-use crate::support::{Reply, TestServer, text};
+use crate::support::{APPLY, Reply, TestServer, text};
 
 const MUTATING: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
 const VALIDATING: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
@@ -183,6 +183,18 @@ async fn an_equivalent_version_is_converted_both_ways() {
     }
     let request = &mock.take()[0].review["request"];
     assert_eq!([&request["kind"]["version"], &request["requestKind"]["version"]], ["v1", "v2"]);
+}
+
+#[tokio::test]
+async fn an_apply_is_shown_as_the_create_or_update_that_it_is() {
+    let (server, mock) = start().await;
+    configure(&server, VALIDATING, &[hook(&mock, "allow", json!({}))]).await;
+    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "map"}});
+    for expected in [["CREATE", "CreateOptions", "m"], ["UPDATE", "UpdateOptions", "m"]] {
+        server.call("PATCH", &format!("{MAPS}/map?fieldManager=m")).body(APPLY, map.to_string()).send().await.ok();
+        let request = &mock.take()[0].review["request"];
+        assert_eq!([&request["operation"], &request["options"]["kind"], &request["options"]["fieldManager"]], expected);
+    }
 }
 
 #[tokio::test]

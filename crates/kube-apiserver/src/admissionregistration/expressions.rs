@@ -41,8 +41,8 @@ impl Compiler<'_> {
         errors: &mut FieldErrors,
     ) {
         match error {
-            _ if self.stored.contains(source) && self.environment.clone().stored().compile(source, results).is_ok() => {
-            }
+            _ if self.stored.contains(source.trim())
+                && self.environment.clone().stored().compile(source, results).is_ok() => {}
             CompileError::Constant(_) => errors.internal(path, error),
             _ => errors.invalid(path, source, error),
         }
@@ -60,7 +60,7 @@ impl Compiler<'_> {
         let mut seen = Seen::new();
         each(path, conditions, |path, MatchCondition { name, expression }| {
             if errors.non_empty(path.child("expression"), expression.trim()) {
-                self.check(path.child("expression"), expression, &[Type::bool()], errors);
+                self.check(path.child("expression"), expression.trim(), &[Type::bool()], errors);
             }
             errors.required_format(path.child("name"), name, names::qualified_name);
             if !name.is_empty() && !seen.insert(name) {

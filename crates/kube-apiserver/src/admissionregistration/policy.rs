@@ -161,16 +161,18 @@ fn sources(policy: &Policy) -> impl Iterator<Item = &str> {
     let variables = spec.variables.iter().map(|it| &it.expression);
     let validations = spec.validations.iter().flat_map(|it| [&it.expression, &it.message_expression]);
     let annotations = spec.audit_annotations.iter().map(|it| &it.value_expression);
-    conditions.chain(variables).chain(validations).chain(annotations).map(String::as_str)
+    conditions.chain(variables).chain(validations).chain(annotations).map(|source| source.trim())
 }
 
 fn expressions(path: FieldPath<'_>, policy: &Policy, stored: &HashSet<&str>, errors: &mut FieldErrors) {
     let (spec, environment) = (&policy.spec, Environment::admission().with_authorizer());
     let environment = if spec.param_kind.is_some() { environment.with_params() } else { environment };
-    let compiler = Compiler { environment, stored };
+    let mut compiler = Compiler { environment, stored };
     compiler.match_conditions(path.child("matchConditions"), &spec.match_conditions, errors);
 
-    let mut compiler = Compiler { environment: compiler.environment.with_variables(), stored };
+    if !spec.variables.is_empty() {
+        compiler.environment = compiler.environment.with_variables();
+    }
     each(path.child("variables"), &spec.variables, |path, it| variable(path, it, &mut compiler, errors));
     if spec.validations.is_empty() && spec.audit_annotations.is_empty() {
         for field in ["validations", "auditAnnotations"] {

@@ -87,8 +87,7 @@ fn has_known_version(versions: &[String]) -> bool {
 }
 
 fn webhooks(new: &[MutatingWebhook], old: &[MutatingWebhook], errors: &mut FieldErrors) {
-    let stored: HashSet<&str> =
-        old.iter().flat_map(|it| &it.match_conditions).map(|it| it.expression.as_str()).collect();
+    let stored: HashSet<&str> = old.iter().flat_map(|it| &it.match_conditions).map(|it| it.expression.trim()).collect();
     let compiler = Compiler { environment: Environment::admission().with_authorizer(), stored: &stored };
     let (leniency, mut seen) = (Leniency::of(old), Seen::new());
     each(FieldPath::root("webhooks"), new, |path, webhook| {

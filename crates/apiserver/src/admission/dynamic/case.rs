@@ -6,7 +6,9 @@ use std::sync::Arc;
 use keelson_api::admission::v1::AdmissionRequest;
 use keelson_api::authentication::v1::UserInfo;
 use keelson_api::core::v1::Namespace;
-use keelson_apimachinery::meta::{GroupVersionKind, GroupVersionResource, Object, RawExtension, split_api_version};
+use keelson_apimachinery::meta::{
+    CreateOptions, GroupVersionKind, GroupVersionResource, Object, RawExtension, TypeMeta, split_api_version,
+};
 use keelson_apimachinery::reflect::Node;
 use keelson_apimachinery::status::ApiError;
 use keelson_cel::{AccessCheck, Bindings, Decision};
@@ -156,6 +158,14 @@ impl<'a> Case<'a> {
             options: match context.options() {
                 Options::None => RawExtension::default(),
                 Options::Create(options) => RawExtension::of(options),
+                Options::Update(update) if self.request.operation == Operation::Create => {
+                    RawExtension::of(&CreateOptions {
+                        types: TypeMeta::new(&update.types.api_version, "CreateOptions"),
+                        dry_run: update.dry_run.clone(),
+                        field_manager: update.field_manager.clone(),
+                        field_validation: update.field_validation.clone(),
+                    })
+                }
                 Options::Update(options) => RawExtension::of(options),
                 Options::Delete(options) => RawExtension::of(options),
             },
