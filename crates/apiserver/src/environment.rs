@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Result;
 use crate::client::Client;
+use crate::metrics::Metrics;
 
 /// The store may be out of reach, and that must not hold up the exit.
 const FAREWELL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -22,6 +23,7 @@ const FAREWELL_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Environment {
     storage: Arc<dyn Storage>,
     client: Client,
+    pub(crate) metrics: Metrics,
     /// Counts the changes to what is served.
     pub(crate) catalog_changes: watch::Sender<u64>,
     start_hooks: Mutex<Vec<StartHook>>,
@@ -42,6 +44,7 @@ impl Environment {
         Arc::new(Self {
             storage,
             client: Client::unbound(),
+            metrics: Metrics::new(),
             catalog_changes: watch::Sender::new(0),
             start_hooks: Mutex::default(),
             farewells: Mutex::default(),
@@ -94,7 +97,7 @@ impl Environment {
     }
 
     /// Completes when the server begins to stop.
-    pub fn stopping(&self) -> impl Future<Output = ()> + Send + 'static {
+    pub fn stopping(&self) -> impl Future<Output = ()> + Send + use<> {
         self.stopping.clone().cancelled_owned()
     }
 

@@ -42,6 +42,15 @@ pub fn streamed(chunks: impl Stream<Item = Result<Bytes, BoxError>> + Send + 'st
     StreamBody::new(chunks.map(|chunk| chunk.map(Frame::data))).boxed_unsync()
 }
 
+/// `body`, which keeps `guard` alive until it is sent or abandoned.
+pub(crate) fn holding(body: Body, guard: impl Send + 'static) -> Body {
+    body.map_frame(move |frame| {
+        let _ = &guard;
+        frame
+    })
+    .boxed_unsync()
+}
+
 /// A response with this status code and content type.
 pub fn respond(code: u16, content_type: &'static str, body: Body) -> Response {
     let mut response = Response::new(body);

@@ -6,6 +6,7 @@
 
 pub mod admission;
 pub mod aggregation;
+pub mod audit;
 pub mod authentication;
 pub mod authorization;
 pub mod client;
@@ -15,9 +16,12 @@ mod endpoints;
 mod environment;
 mod etag;
 mod filters;
+mod flow_control;
 pub mod handler;
 mod health;
+mod metrics;
 pub mod negotiation;
+mod notes;
 pub mod openapi;
 pub mod options;
 pub mod outgoing;
@@ -29,8 +33,9 @@ pub mod serving;
 mod ttl_cache;
 mod version;
 
-pub use context::{Context, Notes, Options};
+pub use context::{Context, Options};
 pub use environment::Environment;
+pub use notes::Notes;
 pub use request_info::RequestInfo;
 pub use server::{GroupVersion, Server};
 pub use service::{ApiService, Policies};

@@ -10,11 +10,12 @@ use futures::future::BoxFuture;
 use http_body_util::BodyExt;
 
 use crate::admission::{self, Admission};
+use crate::audit::Auditor;
 use crate::authentication::Authenticator;
 use crate::authorization::Authorizer;
 use crate::handler::{self, BoxError, Request, Response, attached};
 use crate::openapi::OpenApi;
-use crate::{Environment, RequestInfo, Result, Server, discovery, endpoints, filters, health, version};
+use crate::{Environment, RequestInfo, Result, Server, discovery, endpoints, filters, health, metrics, version};
 
 /// Who may do what, and for how long.
 #[non_exhaustive]
@@ -29,6 +30,13 @@ pub struct Policies {
     pub request_timeout: Duration,
     /// How long at least a watch lasts if it names no timeout. By default, half an hour.
     pub min_watch_timeout: Duration,
+    /// How many reads, and how many writes, are served at once. By default, 400 and 200.
+    pub max_in_flight: (usize, usize),
+    /// Whether those seats together are shared out by the chain's FlowSchemas and PriorityLevelConfigurations. By
+    /// default they are plain bounds.
+    pub priority_and_fairness: bool,
+    /// Records who did what. By default, nothing does.
+    pub auditor: Option<Arc<Auditor>>,
 }
 
 impl Policies {
@@ -40,6 +48,9 @@ impl Policies {
             admission: Arc::new(admission::Chain::default()),
             request_timeout: Duration::from_secs(60),
             min_watch_timeout: Duration::from_secs(1800),
+            max_in_flight: (400, 200),
+            priority_and_fairness: false,
+            auditor: None,
         }
     }
 }
@@ -62,10 +73,11 @@ impl ApiService {
         health::mount(&head);
         head.mount("/version", version::Version);
         let environment = Arc::clone(head.environment());
+        head.mount("/metrics", metrics::Page(environment.client().clone()));
         let assembly = Arc::new(Assembly {
+            filters: filters::in_order(&policies, environment.client()),
             environment,
             head,
-            filters: filters::in_order(&policies),
             policies,
             openapi: OpenApi::default(),
         });

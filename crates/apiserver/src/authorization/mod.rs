@@ -132,6 +132,16 @@ impl Decision {
     }
 }
 
+impl Decision {
+    pub(crate) fn into_result(self, attributes: &Attributes<'_>) -> Result<()> {
+        match self {
+            Decision { verdict: Verdict::Allow, .. } => Ok(()),
+            Decision { error: Some(error), .. } => Err(ApiError::internal(error)),
+            Decision { reason, .. } => Err(attributes.forbidden(&reason)),
+        }
+    }
+}
+
 /// Decides who may do what.
 #[async_trait]
 pub trait Authorizer: Send + Sync {
@@ -147,10 +157,6 @@ pub trait Authorizer: Send + Sync {
 impl dyn Authorizer {
     /// Fails unless the action is allowed.
     pub async fn require(&self, attributes: &Attributes<'_>) -> Result<()> {
-        match self.authorize(attributes).await {
-            Decision { verdict: Verdict::Allow, .. } => Ok(()),
-            Decision { error: Some(error), .. } => Err(ApiError::internal(error)),
-            Decision { reason, .. } => Err(attributes.forbidden(&reason)),
-        }
+        self.authorize(attributes).await.into_result(attributes)
     }
 }

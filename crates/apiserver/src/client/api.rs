@@ -120,6 +120,13 @@ impl<T> Api<T> {
         }
     }
 
+    /// An object's metadata, if it exists. This is cheaper and needs no conversion.
+    pub async fn find_metadata(&self, namespace: &str, name: &str) -> Result<Option<ObjectMeta>> {
+        let context = self.target.context(namespace, name)?;
+        let found = context.endpoint.store()?.find(&context, self.target.freshness).await?;
+        found.as_ref().map(Encoded::metadata).transpose()
+    }
+
     /// The selected objects, in the order of their namespaces and names.
     pub async fn list(&self, namespace: &str) -> Result<Vec<T>> {
         self.target.list_objects(namespace).await?.into_iter().map(|object| self.cast(object)).collect()

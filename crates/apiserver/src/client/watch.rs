@@ -45,6 +45,10 @@ fn encoded(event: WatchEvent) -> Event<Encoded> {
     }
 }
 
+fn metadata(event: keelson_storage::Result<WatchEvent>) -> Result<Event<ObjectMeta>> {
+    encoded(event.map_err(storage_error)?).try_map(|object| object.metadata())
+}
+
 impl<T> Watch<T> {
     /// The next event. Cancel-safe, unless the kind is converted by a webhook.
     pub async fn next(&mut self) -> Option<Result<Event<T>>> {
@@ -54,8 +58,12 @@ impl<T> Watch<T> {
 
     /// The next event with only the metadata, which is cheaper and needs no conversion. Cancel-safe.
     pub async fn next_metadata(&mut self) -> Option<Result<Event<ObjectMeta>>> {
-        let event = self.watcher.next().await?.map_err(storage_error);
-        Some(event.and_then(|event| encoded(event).try_map(|object| object.metadata())))
+        self.watcher.next().await.map(metadata)
+    }
+
+    /// Like [`next_metadata`](Self::next_metadata), if an event is ready. It does not tell whether the watch has ended.
+    pub fn try_next_metadata(&mut self) -> Option<Result<Event<ObjectMeta>>> {
+        self.watcher.try_next().map(metadata)
     }
 
     pub(super) async fn decode(&mut self, event: keelson_storage::Result<WatchEvent>) -> Result<Event<T>> {

@@ -48,7 +48,12 @@ pub(super) async fn watch(request: &Parts, info: &RequestInfo, context: Context)
         _ => context.assembly.policies.min_watch_timeout.mul_f64(1.0 + fastrand::f64()),
     };
     let format = BuildHasherDefault::<DefaultHasher>::default().hash_one((output, &endpoint.api_version));
-    let encoder = Encoder { endpoint, output, format, headings: true };
+    let sent = context.assembly.environment.metrics.watch_events.with_label_values(&[
+        &info.group,
+        &info.resource,
+        &info.version,
+    ]);
+    let encoder = Encoder { endpoint, output, format, headings: true, sent };
     let watcher = match context.endpoint().watch(&context, options.selection, start).await? {
         Ok(watcher) => watcher,
         Err(error) => return Ok(respond(200, content_type, full(encoder.error(&storage_error(error))))),
@@ -150,10 +155,12 @@ struct Encoder {
     /// Equal for all watchers that get the same bytes.
     format: u64,
     headings: bool,
+    sent: prometheus::IntCounter,
 }
 
 impl Encoder {
     async fn change(&mut self, event_type: &str, change: &Change) -> Result<Bytes> {
+        self.sent.inc();
         if let Some(shared) = change.cached(self.format) {
             return Ok(shared);
         }

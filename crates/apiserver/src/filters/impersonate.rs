@@ -7,10 +7,10 @@ use http::{HeaderMap, HeaderName};
 use keelson_apimachinery::go_format::quote;
 
 use super::{Filter, Next};
-use crate::Result;
 use crate::authentication::{ANONYMOUS, UNAUTHENTICATED, User, extra_in, values_in};
 use crate::authorization::{Attributes, Authorizer, Verdict};
 use crate::handler::{Request, Response, attached, text};
+use crate::{Notes, Result};
 
 const PREFIX: &str = "impersonate-";
 
@@ -31,7 +31,9 @@ impl Filter for Impersonate {
                 return Err(right.forbidden(&decision.reason));
             }
         }
-        request.extensions_mut().insert(with_implied_groups(wanted));
+        let wanted = with_implied_groups(wanted);
+        attached::<Notes>(request.extensions())?.set_impersonated(&wanted);
+        request.extensions_mut().insert(wanted);
         next.run(request).await
     }
 }

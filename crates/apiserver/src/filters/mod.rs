@@ -1,10 +1,14 @@
 //! What every request passes through, a module per filter.
 
 mod access;
+mod audit;
 mod catch_panic;
 mod compress;
 mod deadline;
+mod flow_control;
 mod impersonate;
+mod max_in_flight;
+mod measure;
 
 use std::sync::Arc;
 
@@ -13,22 +17,38 @@ pub(crate) use compress::{Large, THRESHOLD as COMPRESSION_THRESHOLD, accepts_gzi
 use http::HeaderValue;
 use http::header::{CACHE_CONTROL, WARNING};
 
-use crate::handler::{Request, Response};
+pub(crate) use self::max_in_flight::overloaded;
+use crate::client::Client;
+use crate::flow_control::FlowControl;
+use crate::handler::{Request, Response, header};
+use crate::metrics::Metrics;
 use crate::negotiation::Format;
+use crate::registry::Endpoint;
 use crate::service::Assembly;
 use crate::{Notes, Policies, RequestInfo, Result};
 
+const AUDIT_ID: http::HeaderName = http::HeaderName::from_static("audit-id");
+
 /// The filters, in the order in which a request meets them.
-pub(crate) fn in_order(policies: &Policies) -> Vec<Box<dyn Filter>> {
-    vec![
+pub(crate) fn in_order(policies: &Policies, client: &Client) -> Vec<Box<dyn Filter>> {
+    let Policies { authenticator, authorizer, auditor, request_timeout, max_in_flight: (reads, writes), .. } = policies;
+    let mut filters: Vec<Box<dyn Filter>> = vec![
         Box::new(catch_panic::CatchPanic),
+        Box::new(measure::Measure),
         Box::new(compress::Compress),
         // Ahead of authentication, which may call a webhook.
-        Box::new(deadline::Deadline(policies.request_timeout)),
-        Box::new(access::Authenticate(Arc::clone(&policies.authenticator))),
-        Box::new(impersonate::Impersonate(Arc::clone(&policies.authorizer))),
-        Box::new(access::Authorize(Arc::clone(&policies.authorizer))),
-    ]
+        Box::new(deadline::Deadline(*request_timeout)),
+        Box::new(access::Authenticate(Arc::clone(authenticator), auditor.clone())),
+    ];
+    // Ahead of impersonation, to record the real caller.
+    filters.extend(auditor.clone().map(|auditor| Box::new(audit::Audit(auditor)) as _));
+    filters.push(Box::new(impersonate::Impersonate(Arc::clone(authorizer))));
+    filters.push(match policies.priority_and_fairness {
+        true => Box::new(FlowControl::new(client, reads + writes, *request_timeout / 4)),
+        false => Box::new(max_in_flight::MaxInFlight::new(*reads, *writes)),
+    });
+    filters.push(Box::new(access::Authorize(Arc::clone(authorizer))));
+    filters
 }
 
 #[async_trait]
@@ -51,12 +71,22 @@ impl<'a> Next<'a> {
             None => Box::pin(self.assembly.route(request)),
         }
     }
+
+    fn metrics(self) -> &'a Metrics {
+        &self.assembly.environment.metrics
+    }
+
+    /// The endpoint that the URL names, if there is one.
+    fn endpoint(self) -> Option<Arc<Endpoint>> {
+        let served = self.assembly.head.group_version(&self.info.group, &self.info.version)?;
+        served.endpoint(&self.info.resource, &self.info.subresource).cloned()
+    }
 }
 
 /// Reads the URL, runs the filters, and turns an error into its response.
 pub(crate) async fn serve(assembly: &Arc<Assembly>, mut request: Request) -> Response {
     let info = Arc::new(RequestInfo::parse(request.method(), request.uri()));
-    let notes = Arc::new(Notes::default());
+    let notes = Arc::new(Notes::new(header(request.headers(), AUDIT_ID)));
     request.extensions_mut().insert(Arc::clone(&info));
     request.extensions_mut().insert(Arc::clone(&notes));
     let error_format = Format::negotiate(request.headers(), &info).ok();
@@ -70,6 +100,7 @@ pub(crate) async fn serve(assembly: &Arc<Assembly>, mut request: Request) -> Res
     tracing::debug!(verb = info.verb, path = ?info.path, status = response.status().as_u16(), "Served a request");
     let headers = response.headers_mut();
     headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache, private"));
+    headers.extend(notes.id().parse().map(|id| (AUDIT_ID, id)));
     for warning in notes.take_warnings().iter().filter_map(|warning| warning_header(warning)) {
         headers.append(WARNING, warning);
     }

@@ -61,7 +61,7 @@ pub fn main<T: Parser>(program: impl AsyncFnOnce(T) -> Result<(), StartError>) -
         {
             help.exit()
         }
-        Err(error) => Err(StartError::new(first_paragraph(&error.to_string()))),
+        Err(error) => Err(refusal(&error)),
     };
     outcome.map_or_else(
         |error| {
@@ -72,9 +72,11 @@ pub fn main<T: Parser>(program: impl AsyncFnOnce(T) -> Result<(), StartError>) -
     )
 }
 
-fn first_paragraph(message: &str) -> String {
+/// What is wrong with a command line, without the advice on usage that follows.
+pub fn refusal(error: &clap::Error) -> StartError {
+    let message = error.to_string();
     let lines = message.trim_start_matches("error: ").lines().map(str::trim);
-    lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+    StartError::new(lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" "))
 }
 
 #[cfg(test)]
@@ -107,6 +109,6 @@ mod tests {
     #[test]
     fn an_unknown_flag_is_named_in_one_line() {
         let error = parse::<Example>(["program", "--colour=red"]).unwrap_err();
-        assert_eq!(first_paragraph(&error.to_string()), "unexpected argument '--colour' found");
+        assert_eq!(refusal(&error).to_string(), "unexpected argument '--colour' found");
     }
 }

@@ -44,15 +44,19 @@ impl ServingOptions {
             .map_err(|error| StartError::new(format_args!("cannot listen on {address}: {error}")))
     }
 
-    /// The serving certificate. A self-signed one is valid for loopback, the bind address and `other_names`.
+    /// The names and addresses by which programs on this machine reach the server.
+    pub fn names(&self) -> Vec<String> {
+        vec!["localhost".into(), "127.0.0.1".into(), "::1".into(), self.bind_address.to_string()]
+    }
+
+    /// The serving certificate. A self-signed one is valid for [`names`](Self::names) and `other_names`.
     pub fn identity(&self, other_names: &[String], asks_for_certificates: bool) -> Result<Identity, StartError> {
         let (flag, chain, key) = match (&self.tls_cert_file, &self.tls_private_key_file) {
             (Some(chain), Some(key)) => ("--tls-cert-file", chain.clone(), key.clone()),
             _ => ("--cert-dir", self.cert_dir.join("apiserver.crt"), self.cert_dir.join("apiserver.key")),
         };
         if self.tls_cert_file.is_none() && !chain.exists() {
-            let mut names = vec!["localhost".into(), "127.0.0.1".into(), "::1".into(), self.bind_address.to_string()];
-            names.extend_from_slice(other_names);
+            let names = [&self.names(), other_names].concat();
             let made = rcgen::generate_simple_self_signed(names).map_err(StartError::new)?;
             // The certificate goes last: once it exists, so does its key.
             for (path, pem) in [(&key, made.signing_key.serialize_pem()), (&chain, made.cert.pem())] {

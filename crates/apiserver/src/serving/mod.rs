@@ -63,8 +63,8 @@ pub async fn run(
         () = &mut stop => Ok(false),
     };
     if matches!(outcome, Ok(true)) {
-        let leave = stop.map(|()| service.stop()).then(|()| service.environment().say_farewell());
-        tokio::join!(serve(listener, identity, service.clone()), leave);
+        tokio::join!(serve(listener, identity, service.clone()), stop.map(|()| service.stop()));
+        service.environment().say_farewell().await;
     }
     service.stop();
     service.environment().storage().close().await;

@@ -113,7 +113,10 @@ impl Store {
     ) -> Result<Encoded, Failure> {
         let revision = match context.is_dry_run() {
             true => stored.revision,
-            false => self.collection.cache.delete(key, stored.revision).await?,
+            false => {
+                let _timer = self.time("delete", context);
+                self.collection.cache.delete(key, stored.revision).await?
+            }
         };
         if let Some(hooks) = &self.hooks {
             hooks.after_delete(object, context).await;

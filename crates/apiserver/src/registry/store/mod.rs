@@ -136,6 +136,11 @@ impl Store {
         self.strategy.accept(new, old, context)
     }
 
+    fn time(&self, operation: &str, context: &Context) -> prometheus::HistogramTimer {
+        let durations = &context.assembly.environment.metrics.storage_duration;
+        durations.with_label_values(&[&self.resource.group, operation, &self.resource.resource]).start_timer()
+    }
+
     /// Stores `object` in the place of `old`, unless nothing would change or this is a dry run.
     async fn put(
         &self,
@@ -151,7 +156,10 @@ impl Store {
             Some(old) if context.is_dry_run() || old.bytes == indexed.bytes => {
                 return Ok(Encoded { bytes: indexed.bytes, revision: old.revision });
             }
-            Some(old) => cache.update(key, old.revision, indexed, time_to_live).await?,
+            Some(old) => {
+                let _timer = self.time("update", context);
+                cache.update(key, old.revision, indexed, time_to_live).await?
+            }
             None if context.is_dry_run() => {
                 let taken = self.read(key, Freshness::Latest).await?.is_some();
                 return if taken {
@@ -160,7 +168,10 @@ impl Store {
                     Ok(Encoded { bytes: indexed.bytes, revision: claimed })
                 };
             }
-            None => cache.create(key, indexed, time_to_live).await?,
+            None => {
+                let _timer = self.time("create", context);
+                cache.create(key, indexed, time_to_live).await?
+            }
         };
         Ok(Encoded::from(&*item))
     }

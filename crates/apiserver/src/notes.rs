@@ -1,0 +1,88 @@
+//! What goes out beside an answer: to the client, or into the audit trail.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use crate::authentication::User;
+
+/// Upstream's bound on all the warnings of one response, in characters.
+const MAX_WARNING_CHARACTERS: usize = 4096;
+/// What is kept of each warning once they pass that bound.
+const SHORT_WARNING_CHARACTERS: usize = 256;
+const MAX_WARNINGS: usize = 512;
+const MAX_ID_BYTES: usize = 256;
+
+/// The warnings and audit annotations of one request.
+#[derive(Debug, Default)]
+pub struct Notes {
+    id: String,
+    is_audited: AtomicBool,
+    impersonated: OnceLock<Arc<User>>,
+    warnings: Mutex<Vec<String>>,
+    annotations: Mutex<BTreeMap<String, String>>,
+}
+
+impl Notes {
+    /// For a request with this `Audit-ID` header. Without one, it gets a random id.
+    pub(crate) fn new(id: &str) -> Self {
+        let random = || uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string();
+        Self { id: if (1..=MAX_ID_BYTES).contains(&id.len()) { id.into() } else { random() }, ..Self::default() }
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub(crate) fn begin_audit(&self) {
+        self.is_audited.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether anything will read the annotations.
+    pub fn is_audited(&self) -> bool {
+        self.is_audited.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn set_impersonated(&self, user: &Arc<User>) {
+        self.impersonated.get_or_init(|| Arc::clone(user));
+    }
+
+    pub(crate) fn impersonated(&self) -> Option<&Arc<User>> {
+        self.impersonated.get()
+    }
+
+    /// Sends the client a `Warning`, unless it gets that one already.
+    pub fn warn(&self, warning: impl Into<String>) {
+        let (warning, mut warnings) = (warning.into(), self.warnings.lock());
+        if !warning.is_empty() && warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    /// Adds an annotation to the request's audit event. The first value of a key stays.
+    pub fn annotate(&self, key: impl Into<String>, value: impl Into<String>) {
+        self.annotations.lock().entry(key.into()).or_insert_with(|| value.into());
+    }
+
+    /// The audit annotations so far.
+    pub fn annotations(&self) -> BTreeMap<String, String> {
+        self.annotations.lock().clone()
+    }
+
+    /// Takes the warnings, cut to what a response may carry.
+    pub(crate) fn take_warnings(&self) -> Vec<String> {
+        let mut warnings = std::mem::take(&mut *self.warnings.lock());
+        if warnings.iter().map(|warning| warning.chars().count()).sum::<usize>() > MAX_WARNING_CHARACTERS {
+            let mut written = 0;
+            warnings.retain_mut(|warning| {
+                let fits = written < MAX_WARNING_CHARACTERS;
+                *warning = warning.chars().take(SHORT_WARNING_CHARACTERS).collect();
+                written += warning.chars().count();
+                fits
+            });
+        }
+        warnings
+    }
+}
