@@ -3,5 +3,5 @@
 use keelson_control_plane::{ServerOptions, flags};
 
 fn main() -> std::process::ExitCode {
-    flags::main(ServerOptions::run)
+    flags::main(|options: ServerOptions| options.with_descriptions(keelson_descriptions::load).run())
 }

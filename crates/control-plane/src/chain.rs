@@ -21,7 +21,10 @@ impl ServerOptions {
         let head = keelson_kube_apiserver::server(&environment, &self.built_in, Some(custom));
         let mut policies = self.access.install(&head, &self.built_in)?;
         let head = keelson_kube_aggregator::server(&environment, head, &self.aggregator)?;
+        self.descriptions.into_iter().for_each(|load| head.describe_types(load));
         policies.admission = Arc::new(self.admission.chain(&environment).map_err(StartError::new)?);
+        policies.auditor = self.audit.build(&environment)?.map(Arc::new);
+        policies.priority_and_fairness = self.enable_priority_and_fairness;
         self.requests.apply(&mut policies);
         Ok(ApiService::new(head, policies))
     }

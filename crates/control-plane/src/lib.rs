@@ -1,8 +1,33 @@
-//! The control plane: the delegation chain assembled.
+//! A whole Kubernetes control plane, for a program or inside a test.
+//!
+//! ```
+//! use keelson_control_plane::ControlPlane;
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), keelson_control_plane::StartError> {
+//! let plane = ControlPlane::builder().manifest("{apiVersion: v1, kind: Namespace, metadata: {name: team}}").start().await?;
+//! assert!(plane.kubeconfig().contains("server: https://127.0.0.1:"));
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! [`ServerOptions`] and [`UpOptions`] are the programs `kube-apiserver` and `keelson up`.
 
+mod builder;
 mod chain;
+mod controllers;
+mod kubeconfig;
+mod manifests;
 mod options;
+mod pki;
+mod plane;
 mod server;
+mod startup;
+mod up;
 
+pub use builder::Builder;
+pub use controllers::Controller;
 pub use keelson_apiserver::options::{StartError, flags};
 pub use options::ServerOptions;
+pub use plane::ControlPlane;
+pub use up::UpOptions;

@@ -1,5 +1,6 @@
 //! All the flags of the API server.
 
+use keelson_apiserver::openapi::Descriptions;
 use keelson_apiserver::options::{LoggingOptions, RequestOptions, ServingOptions, StorageOptions, TuningOptions};
 
 /// The Kubernetes API server.
@@ -27,9 +28,27 @@ pub struct ServerOptions {
     #[command(flatten)]
     pub(crate) requests: RequestOptions,
 
+    /// Share the seats for requests out among priority levels, each with fair queues
+    #[arg(long, default_value = "true")]
+    pub(crate) enable_priority_and_fairness: bool,
+
+    #[command(flatten)]
+    pub(crate) audit: keelson_apiserver::audit::AuditOptions,
+
     #[command(flatten)]
     pub(crate) logging: LoggingOptions,
 
     #[command(flatten)]
     pub(crate) tuning: TuningOptions,
+
+    #[arg(skip)]
+    pub(crate) descriptions: Option<fn() -> Descriptions>,
+}
+
+impl ServerOptions {
+    /// Gives OpenAPI the texts that `kubectl explain` shows. `load` is called when they are first asked for.
+    #[must_use]
+    pub fn with_descriptions(self, load: fn() -> Descriptions) -> Self {
+        Self { descriptions: Some(load), ..self }
+    }
 }

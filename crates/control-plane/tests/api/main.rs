@@ -1,13 +1,16 @@
 //! The whole server, driven through HTTP. Expectations are upstream's answers.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail the test by panicking")]
 
-mod pods;
 mod admission_policies;
 mod admission_webhooks;
+mod collections;
+mod controllers;
 mod mock_webhook;
 mod core;
 mod aggregation;
 mod discovery;
 mod ownership;
+mod pods;
 mod support;
+mod verbs;
 mod workloads;

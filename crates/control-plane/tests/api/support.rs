@@ -8,7 +8,7 @@ use http::HeaderMap;
 use http_body_util::BodyExt;
 use keelson_apiserver::ApiService;
 use keelson_apiserver::handler::{Body, Response, full};
-use keelson_control_plane::{ServerOptions, flags};
+use keelson_control_plane::{ControlPlane, ServerOptions, flags};
 use keelson_storage::{MemoryStorage, Storage};
 use serde_json::Value;
 
@@ -22,6 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub(crate) struct TestServer {
     pub(crate) service: ApiService,
     _folder: tempfile::TempDir,
+    _plane: Option<ControlPlane>,
 }
 
 impl TestServer {
@@ -35,15 +36,18 @@ impl TestServer {
 
     /// A server on a store that may outlive it, or be shared.
     pub(crate) async fn on(storage: Arc<dyn Storage>, extra: &[&str]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let tokens = folder.path().join("tokens.csv");
-        std::fs::write(&tokens, TOKENS).unwrap();
-        let token_file = format!("--token-auth-file={}", tokens.display());
+        let (folder, token_file) = token_file();
         let usual = ["kube-apiserver", "--in-memory", "--allow-privileged", &token_file];
         let options: ServerOptions = flags::parse(usual.iter().chain(extra)).unwrap();
         let service = options.build_on(storage).unwrap();
         service.start().await.unwrap();
-        Self { service, _folder: folder }
+        Self { service, _folder: folder, _plane: None }
+    }
+
+    pub(crate) async fn with_controllers() -> Self {
+        let (folder, token_file) = token_file();
+        let plane = ControlPlane::builder().flag(token_file).start().await.unwrap();
+        Self { service: plane.service().clone(), _folder: folder, _plane: Some(plane) }
     }
 
     /// A request by `admin`, to be completed and then awaited with [`Call::send`].
@@ -91,6 +95,13 @@ impl TestServer {
             assert!(polls.tick().await < deadline, "{path} stayed {} {}", reply.code, reply.body);
         }
     }
+}
+
+fn token_file() -> (tempfile::TempDir, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let tokens = folder.path().join("tokens.csv");
+    std::fs::write(&tokens, TOKENS).unwrap();
+    (folder, format!("--token-auth-file={}", tokens.display()))
 }
 
 pub(crate) struct Call<'a> {

@@ -1,0 +1,16 @@
+//! The combined control plane.
+
+use keelson_control_plane::{UpOptions, flags};
+
+/// A Kubernetes control plane in one small program.
+#[derive(clap::Parser)]
+#[command(name = "keelson", version)]
+enum Command {
+    Up(Box<UpOptions>),
+}
+
+fn main() -> std::process::ExitCode {
+    flags::main(async |command| match command {
+        Command::Up(options) => options.with_descriptions(keelson_descriptions::load).run().await,
+    })
+}

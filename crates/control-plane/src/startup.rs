@@ -1,0 +1,105 @@
+//! From the server's options to a running control plane, by supplying the credentials that they leave out.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+
+use keelson_apiserver::Environment;
+use keelson_apiserver::options::{StartError, read_file};
+use keelson_apiserver::serving::Identity;
+
+use crate::kubeconfig::Kubeconfig;
+use crate::pki::Pki;
+use crate::plane::Access;
+use crate::{ControlPlane, Controller, ServerOptions};
+
+const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
+
+pub(crate) struct Startup {
+    pub(crate) options: ServerOptions,
+    pub(crate) controllers: BTreeSet<Controller>,
+    /// Names, each with its groups.
+    pub(crate) users: Vec<(String, Vec<String>)>,
+}
+
+impl Startup {
+    pub(crate) async fn start(mut self) -> Result<ControlPlane, StartError> {
+        let (listener, address) = self.options.listen().await?;
+        // The store comes before the keys: its lock keeps a second process from making others in the same folder.
+        let storage = self.options.storage.open().await?;
+        // The authenticators read files, once. Those that need not be kept are gone when the server is built.
+        let scratch = tempfile::tempdir()
+            .map_err(|error| StartError::new(format_args!("cannot make a temporary folder: {error}")))?;
+        let pki = Pki::open(&self.options.storage.data_dir.as_deref().unwrap_or(scratch.path()).join("pki"))?;
+        self.trust(&pki, scratch.path())?;
+        let tokens = self.issue_tokens(scratch.path())?;
+        let (identity, authority) = self.identity(&pki)?;
+        let service = self.options.build_on(storage)?;
+        drop(scratch);
+
+        self.start_controllers(service.environment(), &authority);
+        let host = if address.ip().is_unspecified() { IpAddr::from(Ipv4Addr::LOCALHOST) } else { address.ip() };
+        let url = format!("https://{}", SocketAddr::new(host, address.port()));
+        let kubeconfig = Kubeconfig::new(&url, &authority, &pki.administrator()?);
+        ControlPlane::serve(listener, identity, service, Access { address, kubeconfig, tokens }).await
+    }
+
+    /// Makes the server trust the control plane's authority, and sign tokens with its key unless it was given one.
+    fn trust(&mut self, pki: &Pki, scratch: &Path) -> Result<(), StartError> {
+        let authentication = &mut self.options.access.authentication;
+        authentication.client_ca_file = Some(match &authentication.client_ca_file {
+            None => pki.authority_file(),
+            Some(given) => {
+                let both = [pki.authority.as_bytes(), &read_file("--client-ca-file", given)?].concat();
+                scratch_file(scratch, "client-ca.crt", &both)?
+            }
+        });
+        let accounts = &mut self.options.access.service_accounts;
+        let signing_key = accounts.signing_key_file.get_or_insert_with(|| pki.service_account_key_file());
+        accounts.key_files.push(signing_key.clone());
+        if accounts.issuers.is_empty() {
+            accounts.issuers.push(ISSUER.into());
+        }
+        Ok(())
+    }
+
+    fn issue_tokens(&mut self, scratch: &Path) -> Result<BTreeMap<String, String>, StartError> {
+        let (mut tokens, mut rows) = (BTreeMap::new(), csv::Writer::from_writer(Vec::new()));
+        for (name, groups) in &self.users {
+            let token = uuid::Uuid::new_v4().simple().to_string();
+            rows.write_record([&token, name, "", &groups.join(",")]).map_err(StartError::new)?;
+            tokens.insert(name.clone(), token);
+        }
+        if !tokens.is_empty() {
+            let file = scratch_file(scratch, "tokens.csv", &rows.into_inner().map_err(StartError::new)?)?;
+            if self.options.access.authentication.token_auth_file.replace(file).is_some() {
+                return Err(StartError::new("give either users or --token-auth-file"));
+            }
+        }
+        Ok(tokens)
+    }
+
+    /// The serving certificate, and what clients must trust to accept it.
+    fn identity(&self, pki: &Pki) -> Result<(Identity, String), StartError> {
+        if let Some(given) = &self.options.serving.tls_cert_file {
+            // The file may hold the key too, which must not be published.
+            let mut chain = pem::parse_many(read_file("--tls-cert-file", given)?).unwrap_or_default();
+            chain.retain(|block| block.tag() == "CERTIFICATE");
+            return Ok((self.options.serving.identity(&[], true)?, pem::encode_many(&chain)));
+        }
+        let made = pki.server([self.options.serving.names(), self.options.names_in_cluster()].concat())?;
+        let identity =
+            Identity::from_pem(made.certificate.as_bytes(), made.key.as_bytes(), true).map_err(StartError::new)?;
+        Ok((identity, pki.authority.clone()))
+    }
+
+    fn start_controllers(&self, environment: &Environment, authority: &str) {
+        self.controllers.iter().for_each(|controller| controller.start(environment, authority));
+    }
+}
+
+fn scratch_file(folder: &Path, name: &str, contents: &[u8]) -> Result<PathBuf, StartError> {
+    let path = folder.join(name);
+    std::fs::write(&path, contents).map_err(|error| StartError::in_file("the temporary file", &path, error))?;
+    Ok(path)
+}
