@@ -31,6 +31,9 @@ pub trait Kind: Send + Sync {
         self.normalize(object).map(drop)
     }
 
+    /// Finishes an object that was read from protobuf and has its defaults: see [`Defaults::set_embedded_types`].
+    fn set_embedded_types(&self, _object: &mut dyn Object) {}
+
     /// The object at another version, or unchanged if it has that version. This may call a webhook.
     async fn convert(&self, object: Box<dyn Object>, api_version: &str) -> Result<Box<dyn Object>, ApiError>;
 
@@ -60,6 +63,9 @@ pub trait Kind: Send + Sync {
 pub trait Defaults {
     /// Fills in the fields that are unset and have a default.
     fn set_defaults(&mut self) {}
+
+    /// Fills in the `apiVersion` and `kind` of the objects embedded in this one, which protobuf does not carry.
+    fn set_embedded_types(&mut self) {}
 }
 
 /// A version of a kind whose hub is `Hub`. Neither direction needs to set `apiVersion` and `kind`.
@@ -83,6 +89,7 @@ struct Version {
     info: Option<&'static StructInfo>,
     new: fn() -> Box<dyn Object>,
     set_defaults: fn(&mut dyn Object),
+    set_embedded_types: fn(&mut dyn Object),
     into_hub: Conversion,
     from_hub: Conversion,
 }
@@ -90,7 +97,9 @@ struct Version {
 impl Version {
     fn of<T: TypedObject + Defaults>(into_hub: Conversion, from_hub: Conversion) -> Self {
         let set_defaults = |object: &mut dyn Object| object.downcast_mut().into_iter().for_each(T::set_defaults);
-        Self { set_defaults, into_hub, from_hub, ..Self::plain::<T>() }
+        let set_embedded_types =
+            |object: &mut dyn Object| object.downcast_mut().into_iter().for_each(T::set_embedded_types);
+        Self { set_defaults, set_embedded_types, into_hub, from_hub, ..Self::plain::<T>() }
     }
 
     fn plain<T: TypedObject>() -> Self {
@@ -99,6 +108,7 @@ impl Version {
             info: T::TYPE.struct_info(),
             new: || Box::new(T::named("")),
             set_defaults: |_| {},
+            set_embedded_types: |_| {},
             into_hub: Some,
             from_hub: Some,
         }
@@ -153,6 +163,12 @@ impl Kind for TypedKind {
             (version.set_defaults)(object);
         }
         Ok(Vec::new())
+    }
+
+    fn set_embedded_types(&self, object: &mut dyn Object) {
+        if let Some(version) = self.version(&object.types().api_version) {
+            (version.set_embedded_types)(object);
+        }
     }
 
     async fn convert(&self, object: Box<dyn Object>, api_version: &str) -> Result<Box<dyn Object>, ApiError> {

@@ -73,9 +73,15 @@ impl Defaults for StatefulSet {
         default_text(&mut retention.when_deleted, "Retain");
         default_text(&mut retention.when_scaled, "Retain");
         for claim in &mut spec.volume_claim_templates {
-            claim.types = TypeMeta::new("v1", "PersistentVolumeClaim");
             claim.set_defaults();
         }
         default_template(&mut spec.template);
+        self.set_embedded_types();
+    }
+
+    fn set_embedded_types(&mut self) {
+        for claim in &mut self.spec.volume_claim_templates {
+            claim.types = TypeMeta::new("v1", "PersistentVolumeClaim");
+        }
     }
 }

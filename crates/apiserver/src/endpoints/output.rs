@@ -122,7 +122,7 @@ impl Output {
         let as_protobuf = self.format.media == Media::Protobuf;
         match self.shape {
             Shape::Metadata(api_version) | Shape::MetadataList(api_version) => {
-                let partial = partial(api_version, object)?;
+                let partial = partial(api_version, endpoint, object)?;
                 if as_protobuf {
                     protobuf::write(&partial, out)
                 } else {
@@ -136,6 +136,10 @@ impl Output {
     }
 }
 
-pub(super) fn partial(api_version: &str, object: &Encoded) -> Result<PartialObjectMetadata> {
-    Ok(PartialObjectMetadata { types: TypeMeta::new(api_version, METADATA), metadata: object.metadata()? })
+pub(super) fn partial(api_version: &str, endpoint: &Endpoint, object: &Encoded) -> Result<PartialObjectMetadata> {
+    let mut metadata = object.metadata()?;
+    if let Some(key) = endpoint.field_annotation {
+        metadata.annotations.remove(key);
+    }
+    Ok(PartialObjectMetadata { types: TypeMeta::new(api_version, METADATA), metadata })
 }

@@ -70,7 +70,7 @@ impl Request {
             out.extend_from_slice(br#","object":"#);
             match self.included {
                 Included::None => out.extend_from_slice(b"null"),
-                Included::Metadata => json::write(&partial(self.api_version, encoded)?, out),
+                Included::Metadata => json::write(&partial(self.api_version, endpoint, encoded)?, out),
                 Included::Object => encoded.write_json(&*endpoint.kind, true, out)?,
             }
             out.push(b'}');

@@ -88,6 +88,7 @@ impl Encoded {
             None => json::read(&self.bytes, &mut *object).map(drop),
         }
         .map_err(unreadable)?;
+        kind.set_embedded_types(&mut *object);
         object.meta_mut().resource_version = self.resource_version();
         Ok(object)
     }

@@ -64,6 +64,7 @@ pub struct Endpoint {
     pub verbs: Vec<&'static str>,
     /// The warning that every request to it gets.
     pub deprecation: Option<String>,
+    pub(crate) field_annotation: Option<&'static str>,
     /// For a kind without a Rust type, gives the schema of its objects as it is published.
     pub schema: Option<Arc<dyn Fn(SchemaForm) -> Value + Send + Sync>>,
     /// The field selectors that it offers besides name and namespace, each with the name of its index.

@@ -81,6 +81,7 @@ pub struct Resource {
     printer: Option<Arc<Printer>>,
     field_labels: Vec<(String, String)>,
     deprecation: Option<String>,
+    field_annotation: Option<&'static str>,
     schema: Option<Arc<dyn Fn(SchemaForm) -> Value + Send + Sync>>,
 }
 
@@ -153,6 +154,7 @@ impl Resource {
             printer: prints.then(|| Arc::new(Printer::plain())),
             field_labels: Vec::new(),
             deprecation: None,
+            field_annotation: None,
             schema: None,
         }
     }
@@ -191,6 +193,11 @@ impl Resource {
     /// Gives every request this warning.
     pub fn deprecated(self, warning: impl Into<String>) -> Self {
         Self { deprecation: Some(warning.into()), ..self }
+    }
+
+    /// Names an annotation that stands for a field of the spec, and so is left out where only metadata is asked for.
+    pub fn field_annotation(self, key: &'static str) -> Self {
+        Self { field_annotation: Some(key), ..self }
     }
 
     /// For a kind without a Rust type, sets where OpenAPI gets its schema when it is asked for.
@@ -397,6 +404,7 @@ impl Resource {
             namespaced: self.namespaced,
             verbs,
             deprecation: self.deprecation.clone(),
+            field_annotation: self.field_annotation,
             schema: self.schema.clone(),
             field_labels: self.field_labels.clone(),
             printer,

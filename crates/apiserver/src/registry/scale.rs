@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::proposal::Proposal;
 use super::strategy::Erased;
-use super::table::{self, Printer, Table};
+use super::table::{self, Column, Printer, Table};
 use super::{Encoded, Store, typed, typed_mut};
 use crate::{Context, Result};
 
@@ -84,7 +84,15 @@ impl ScaleOf {
             false => |scale| scale.spec.replicas.into(),
         };
         let age = |scale: &Scale| table::age(scale.metadata.creation_timestamp).into();
-        Table::<Scale>::named()
+        let name = Column {
+            name: "Name".into(),
+            type_: "string".into(),
+            format: if is_custom { "name" } else { "" }.into(),
+            description: "The object's name.".into(),
+            priority: 0,
+        };
+        Table::<Scale>::default()
+            .column(name, |scale| scale.metadata.name.as_str().into())
             .typed("Desired", "integer", "The replicas that are wanted.", wanted)
             .integer("Available", "The replicas that there are.", |scale| scale.status.replicas.into())
             .typed("Age", if is_custom { "date" } else { "string" }, "How long ago the object was created.", age)

@@ -65,6 +65,22 @@ async fn defaults_are_filled_in() {
 }
 
 #[tokio::test]
+async fn a_stateful_set_with_claims_can_be_written_back() {
+    let server = TestServer::start().await;
+    let path = create(&server, "statefulsets").await;
+    let claim = json!({
+        "metadata": {"name": "data"},
+        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+    });
+    let mut spec = server.get(&path).await.ok()["spec"].take();
+    spec["volumeClaimTemplates"] = json!([claim]);
+    let created =
+        server.post(path.trim_end_matches("/web"), &json!({"metadata": {"name": "db"}, "spec": spec})).await.ok();
+    assert_eq!(created["spec"]["volumeClaimTemplates"][0]["kind"], "PersistentVolumeClaim");
+    assert_eq!(server.put(&path.replace("/web", "/db"), &created).await.ok(), created);
+}
+
+#[tokio::test]
 async fn scaling_changes_the_replicas_and_the_generation() {
     let server = TestServer::start().await;
     for resource in ["replicationcontrollers", "replicasets", "deployments", "statefulsets"] {
@@ -82,8 +98,9 @@ async fn only_jobs_and_controllers_orphan_their_pods_by_default() {
     for (resource, orphans) in
         [("jobs", true), ("replicationcontrollers", true), ("cronjobs", false), ("deployments", false)]
     {
-        let deleted = server.delete(&create(&server, resource).await).await.ok();
-        assert_eq!(deleted["metadata"]["finalizers"] == json!(["orphan"]), orphans, "{resource}");
+        let reply = server.delete(&create(&server, resource).await).await;
+        assert_eq!(reply.warnings().len(), usize::from(resource == "jobs"), "{resource}");
+        assert_eq!(reply.ok()["metadata"]["finalizers"] == json!(["orphan"]), orphans, "{resource}");
     }
 }
 

@@ -16,6 +16,7 @@ pub(super) fn resource(policy: PodPolicy) -> Resource {
     Resource::new("daemonsets", DaemonSetStrategy(policy))
         .short_names(&["ds"])
         .categories(&["all"])
+        .field_annotation(DaemonSet::TEMPLATE_GENERATION)
         .subresource("status", StatusStrategy)
         .table(table())
 }

@@ -6,15 +6,17 @@ mod selector;
 pub(super) mod spec;
 mod status;
 
+use async_trait::async_trait;
 use jiff::Timestamp;
 use keelson_api::batch::v1::{Job, JobSpec, JobStatus};
 use keelson_api::core::v1::PodTemplateSpec;
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
+use keelson_apimachinery::meta::DeleteOptions;
 use keelson_apimachinery::selector::format_label_selector;
 use keelson_apimachinery::{duration, names};
-use keelson_apiserver::Context;
 use keelson_apiserver::registry::table::Table;
-use keelson_apiserver::registry::{Propagation, ResetFields, Resource, Strategy};
+use keelson_apiserver::registry::{Hooks, Propagation, ResetFields, Resource, Strategy};
+use keelson_apiserver::{Context, Options, Result};
 
 use crate::core::pod::{PodPolicy, affinity, warnings};
 use crate::core::pod_template::{self, IN_POD_NAMES};
@@ -25,6 +27,7 @@ pub(super) fn resource(policy: PodPolicy) -> Resource {
     Resource::new("jobs", JobStrategy(policy))
         .categories(&["all"])
         .propagation(Propagation::Orphan)
+        .hooks(OrphanWarning)
         .field("status.successful", |job: &Job| job.status.succeeded.to_string())
         .subresource("status", status::StatusStrategy)
         .table(table())
@@ -78,6 +81,26 @@ impl Strategy for JobStrategy {
         if pod_template::is_new_generation(&new.metadata, old.map(|old| &old.metadata)) {
             spec::warn(SPEC, &new.spec, context);
         }
+    }
+}
+
+/// Tells a client that has not chosen what becomes of the pods that they stay.
+struct OrphanWarning;
+
+#[async_trait]
+impl Hooks for OrphanWarning {
+    type Object = Job;
+
+    async fn before_delete(&self, _: &Job, context: &Context) -> Result<()> {
+        if let Options::Delete(DeleteOptions { propagation_policy: None, orphan_dependents: None, .. }) =
+            context.options()
+        {
+            context.warn(
+                "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove \
+                 them or set propagationPolicy=Orphan to suppress this warning",
+            );
+        }
+        Ok(())
     }
 }
 

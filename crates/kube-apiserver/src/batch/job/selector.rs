@@ -24,7 +24,8 @@ pub(super) fn generate(Job { metadata, spec, .. }: &mut Job) {
         return;
     }
     let labels = &mut spec.template.metadata.labels;
-    let inherits_labels = metadata.labels == *labels;
+    // Labels that were defaulted from the template's go on following them.
+    let inherits_labels = !labels.is_empty() && metadata.labels == *labels;
     for (key, value) in generated_labels(metadata) {
         labels.entry(key.into()).or_insert_with(|| value.clone());
     }

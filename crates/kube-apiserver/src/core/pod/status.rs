@@ -117,7 +117,7 @@ fn containers(pod: &Pod, old: &PodStatus, errors: &mut FieldErrors) {
                 errors.forbidden(path.child("state"), "may not be transitioned to non-terminated state");
             }
         });
-        each(STATUS.child(field), new, |path, status| linux_user(path.child("linux"), status, pod, errors));
+        each(STATUS.child(field), new, |path, status| linux_user(path.child("user.linux"), status, pod, errors));
     }
 }
 

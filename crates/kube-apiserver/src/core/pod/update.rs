@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use keelson_api::core::v1::{NodeSelectorTerm, PodSpec, Toleration};
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
+use keelson_apimachinery::reflect::{Node, Struct};
 
 use super::affinity::{REQUIRED, differ_only_in_nodes};
 use crate::checks::lists::{Seen, each};
@@ -49,8 +50,14 @@ pub(super) fn validate(new: &PodSpec, old: &PodSpec, errors: &mut FieldErrors) {
         }
     }
     if rest != *old {
-        errors.forbidden(SPEC, format_args!("pod updates may not change fields other than {UPDATABLE}"));
+        let changed = changed_fields(&rest, old).join(", ");
+        errors.forbidden(SPEC, format!("pod updates may not change fields other than {UPDATABLE}\nchanged: {changed}"));
     }
+}
+
+fn changed_fields(new: &PodSpec, old: &PodSpec) -> Vec<&'static str> {
+    let value = |spec: &PodSpec, name: &str| Node::of(spec).get(name).map(|field| field.to_value());
+    new.info().fields.iter().map(|field| field.name).filter(|name| value(new, name) != value(old, name)).collect()
 }
 
 /// Tells whether the remaining checks are to be made.

@@ -27,7 +27,7 @@ pub(super) fn warn(path: FieldPath<'_>, volumes: &[Volume], warnings: &mut Vec<S
 fn retired_plugins(path: FieldPath<'_>, source: &VolumeSource, warnings: &mut Vec<String>) {
     for (field, is_set, fate) in [
         ("photonPersistentDisk", source.photon_persistent_disk.is_some(), "v1.11, non-functional in v1.16+"),
-        ("gitRepo", source.git_repo.is_some(), "v1.11"),
+        ("gitRepo", source.git_repo.is_some(), "v1.11, and disabled by default in v1.33+"),
         ("scaleIO", source.scale_io.is_some(), "v1.16, non-functional in v1.22+"),
         ("flocker", source.flocker.is_some(), "v1.22, non-functional in v1.25+"),
         ("storageOS", source.storageos.is_some(), "v1.22, non-functional in v1.25+"),
