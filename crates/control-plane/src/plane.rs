@@ -38,6 +38,8 @@ pub(crate) struct Access {
     pub(crate) kubeconfig: Kubeconfig,
     /// By user name.
     pub(crate) tokens: BTreeMap<String, String>,
+    /// The credentials that are not kept in a data folder.
+    pub(crate) _files: tempfile::TempDir,
 }
 
 impl ControlPlane {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use keelson_apiserver::Environment;
-use keelson_apiserver::options::{StartError, read_file};
+use keelson_apiserver::options::{StartError, read_file, write_private_file};
 use keelson_apiserver::serving::Identity;
 
 use crate::kubeconfig::Kubeconfig;
@@ -27,7 +27,7 @@ impl Startup {
         let (listener, address) = self.options.listen().await?;
         // The store comes before the keys: its lock keeps a second process from making others in the same folder.
         let storage = self.options.storage.open().await?;
-        // The authenticators read files, once. Those that need not be kept are gone when the server is built.
+        // The authenticators take files, and look at them again from time to time.
         let scratch = tempfile::tempdir()
             .map_err(|error| StartError::new(format_args!("cannot make a temporary folder: {error}")))?;
         let pki = Pki::open(&self.options.storage.data_dir.as_deref().unwrap_or(scratch.path()).join("pki"))?;
@@ -35,13 +35,12 @@ impl Startup {
         let tokens = self.issue_tokens(scratch.path())?;
         let (identity, authority) = self.identity(&pki)?;
         let service = self.options.build_on(storage)?;
-        drop(scratch);
 
         self.start_controllers(service.environment(), &authority);
         let host = if address.ip().is_unspecified() { IpAddr::from(Ipv4Addr::LOCALHOST) } else { address.ip() };
         let url = format!("https://{}", SocketAddr::new(host, address.port()));
         let kubeconfig = Kubeconfig::new(&url, &authority, &pki.administrator()?);
-        ControlPlane::serve(listener, identity, service, Access { address, kubeconfig, tokens }).await
+        ControlPlane::serve(listener, identity, service, Access { address, kubeconfig, tokens, _files: scratch }).await
     }
 
     /// Makes the server trust the control plane's authority, and sign tokens with its key unless it was given one.
@@ -100,6 +99,6 @@ impl Startup {
 
 fn scratch_file(folder: &Path, name: &str, contents: &[u8]) -> Result<PathBuf, StartError> {
     let path = folder.join(name);
-    std::fs::write(&path, contents).map_err(|error| StartError::in_file("the temporary file", &path, error))?;
+    write_private_file(&path, contents).map_err(|error| StartError::in_file("the temporary file", &path, error))?;
     Ok(path)
 }

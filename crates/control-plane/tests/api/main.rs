@@ -3,12 +3,12 @@
 
 mod admission_policies;
 mod admission_webhooks;
+mod aggregation;
 mod collections;
 mod controllers;
-mod mock_webhook;
 mod core;
-mod aggregation;
 mod discovery;
+mod mock_webhook;
 mod ownership;
 mod pods;
 mod support;

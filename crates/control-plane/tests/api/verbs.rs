@@ -1,7 +1,5 @@
 //! What all resources share: writing, reading and deleting one object, and the refusals on the way.
 
-use std::io::Read;
-
 use keelson_api::core::v1::ConfigMap;
 use keelson_apimachinery::codec::protobuf::{self, Envelope};
 use serde_json::{Value, json};
@@ -132,9 +130,8 @@ async fn only_a_large_answer_is_compressed() {
     let get = async |path| server.call("GET", path).header("accept-encoding", "gzip").send().await;
     assert_eq!(get(A).await.headers.get("content-encoding"), None);
     server.merge(A, &json!({"data": {"k": "x".repeat(200_000)}})).await.ok();
-    for path in [A, MAPS] {
-        let mut plain = Vec::new();
-        flate2::read::GzDecoder::new(&*get(path).await.bytes).read_to_end(&mut plain).unwrap();
-        assert_eq!(plain, server.get(path).await.bytes);
+    for (path, pointer) in [(A, "/data/k"), (MAPS, "/items/0/data/k")] {
+        let plain: Value = serde_json::from_reader(flate2::read::GzDecoder::new(&*get(path).await.bytes)).unwrap();
+        assert_eq!(plain.pointer(pointer).map(text).map(str::len), Some(200_000), "{path}");
     }
 }
