@@ -11,6 +11,8 @@ mod discovery;
 mod mock_webhook;
 mod ownership;
 mod pods;
+mod admission_plugins;
+mod other_groups;
 mod support;
 mod verbs;
 mod workloads;

@@ -175,6 +175,10 @@ impl Reply {
     }
 }
 
+pub(crate) fn yaml(text: &str) -> Value {
+    keelson_apimachinery::yaml::from_slice(text.as_bytes()).unwrap()
+}
+
 pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
