@@ -1,6 +1,6 @@
 //! The built-in API types of Kubernetes 1.34, by group and version: [`core::v1::Pod`], [`apps::v1::Deployment`].
 //!
-//! Types have Go's zero values: only a field that upstream holds by pointer is an `Option`. Defaults and conversions
+//! Types have Go's zero values: a field is an `Option` only where absent differs from empty. Defaults and conversions
 //! are implementations of the traits in [`keelson_apimachinery::scheme`].
 
 mod conversions;

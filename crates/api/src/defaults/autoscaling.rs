@@ -26,11 +26,8 @@ impl Defaults for HorizontalPodAutoscaler {
 
 fn default_rules(rules: &mut HPAScalingRules, policies: &[(&str, i32)]) {
     rules.select_policy.get_or_insert_with(|| "Max".into());
-    if rules.policies.is_empty() {
-        let policy =
-            |&(type_, value): &(&str, i32)| HPAScalingPolicy { type_: type_.into(), value, period_seconds: 15 };
-        rules.policies = policies.iter().map(policy).collect();
-    }
+    let policy = |&(type_, value): &(&str, i32)| HPAScalingPolicy { type_: type_.into(), value, period_seconds: 15 };
+    rules.policies.get_or_insert_with(|| policies.iter().map(policy).collect());
 }
 
 impl Defaults for v1::HorizontalPodAutoscaler {

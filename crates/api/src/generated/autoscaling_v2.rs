@@ -99,7 +99,7 @@ pub struct HPAScalingRules {
     pub select_policy: Option<String>,
     /// `policies`
     #[reflect(name = "policies", tag = 2, omit_empty, list_type = "atomic")]
-    pub policies: Vec<HPAScalingPolicy>,
+    pub policies: Option<Vec<HPAScalingPolicy>>,
     /// `tolerance`
     #[reflect(name = "tolerance", tag = 4, omit_empty)]
     pub tolerance: Option<meta::Quantity>,

@@ -122,7 +122,7 @@ pub struct CSINodeList {
 pub struct CSINodeSpec {
     /// `drivers`
     #[reflect(name = "drivers", tag = 1, required, patch_strategy = "merge", patch_merge_key = "name", list_type = "map", list_map_keys("name"))]
-    pub drivers: Vec<CSINodeDriver>,
+    pub drivers: Option<Vec<CSINodeDriver>>,
 }
 
 /// `CSIStorageCapacity` of `storage.v1`.

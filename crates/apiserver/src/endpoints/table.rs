@@ -56,7 +56,11 @@ impl Request {
         out.extend_from_slice(br#","columnDefinitions":"#);
         serde_json::to_writer(&mut *out, &headings).map_err(ApiError::internal)?;
         out.extend_from_slice(br#","rows":["#);
-        for (index, encoded) in objects.iter().enumerate() {
+        let mut objects = Vec::from_iter(objects);
+        if let Some(rank) = &printer.rank {
+            objects.sort_by_cached_key(|encoded| rank(&*encoded.decode(&*endpoint.kind).ok()?).as_i64());
+        }
+        for (index, encoded) in objects.into_iter().enumerate() {
             tokio::task::coop::consume_budget().await;
             let object = endpoint.kind.convert(encoded.decode(&*endpoint.kind)?, &endpoint.hub).await?;
             out.extend_from_slice(if index == 0 { br#"{"cells":"# } else { br#",{"cells":"# });

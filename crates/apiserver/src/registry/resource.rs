@@ -41,6 +41,7 @@ pub enum Propagation {
 #[derive(Clone, Copy)]
 pub(super) struct Policy {
     pub(super) name_rule: NameRule,
+    pub(super) name_rule_on_update: bool,
     pub(super) name_generator: fn(&str) -> String,
     pub(super) qualified_finalizers: bool,
     pub(super) create_on_update: bool,
@@ -131,6 +132,7 @@ impl Resource {
             source,
             policy: Policy {
                 name_rule: validation::subdomain_name,
+                name_rule_on_update: false,
                 name_generator: super::generate_name,
                 qualified_finalizers: true,
                 create_on_update: false,
@@ -263,6 +265,12 @@ impl Resource {
     /// Sets how a name is made from `generateName`.
     pub fn name_generator(mut self, generator: fn(&str) -> String) -> Self {
         self.policy.name_generator = generator;
+        self
+    }
+
+    /// Holds updates to the name rule too, which matters for `generateName`.
+    pub fn name_rule_on_update(mut self) -> Self {
+        self.policy.name_rule_on_update = true;
         self
     }
 

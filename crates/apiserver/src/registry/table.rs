@@ -39,6 +39,8 @@ pub struct Table<T> {
 pub(crate) struct Printer {
     pub(crate) columns: Vec<(Column, Cell)>,
     pub(crate) conditions: Option<Cell>,
+    /// Gives the integer by which rows are sorted.
+    pub(crate) rank: Option<Cell>,
 }
 
 impl Printer {
@@ -136,6 +138,13 @@ impl<T: Object> Table<T> {
     #[must_use]
     pub fn conditions(mut self, conditions: fn(&T) -> Value) -> Self {
         self.printer.conditions = Some(erase(conditions));
+        self
+    }
+
+    /// Sorts the rows by this number, and only then by name.
+    #[must_use]
+    pub fn sorted_by(mut self, rank: fn(&T) -> i64) -> Self {
+        self.printer.rank = Some(erase(move |object| rank(object).into()));
         self
     }
 

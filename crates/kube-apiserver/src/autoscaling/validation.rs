@@ -208,10 +208,11 @@ fn scaling_rules(path: FieldPath<'_>, rules: &HPAScalingRules, errors: &mut Fiel
     }
     at_most(path.child("stabilizationWindowSeconds"), window, 3600, errors);
     errors.optional_one_of(path.child("selectPolicy"), rules.select_policy.as_deref(), &["Disabled", "Max", "Min"]);
-    if rules.policies.is_empty() {
+    let policies = rules.policies.as_deref().unwrap_or_default();
+    if policies.is_empty() {
         errors.required(path.child("policies"), "must specify at least one Policy");
     }
-    each(path.child("policies"), &rules.policies, |path, policy| {
+    each(path.child("policies"), policies, |path, policy| {
         errors.one_of(path.child("type"), &policy.type_, &["Percent", "Pods"]);
         errors.positive(path.child("value"), policy.value);
         errors.positive(path.child("periodSeconds"), policy.period_seconds);

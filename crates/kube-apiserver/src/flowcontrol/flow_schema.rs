@@ -15,7 +15,11 @@ use crate::checks::lists::each;
 pub(super) const DANGLING: &str = "Dangling";
 
 pub(super) fn resource() -> Resource {
-    Resource::new("flowschemas", Main).cluster_scoped().subresource("status", Status).table(table())
+    Resource::new("flowschemas", Main)
+        .name_rule_on_update()
+        .cluster_scoped()
+        .subresource("status", Status)
+        .table(table())
 }
 
 /// The condition that tells whether the schema's priority level is missing.
@@ -88,6 +92,7 @@ impl Strategy for Status {
 
 fn table() -> Table<FlowSchema> {
     Table::<FlowSchema>::named()
+        .sorted_by(|it| it.spec.matching_precedence.into())
         .text("PriorityLevel", "Where its requests go.", |it| it.spec.priority_level_configuration.name.clone())
         .typed("MatchingPrecedence", "string", "Lower numbers are tried first.", |it| {
             it.spec.matching_precedence.into()

@@ -18,7 +18,11 @@ const MAX_QUEUES: i32 = 10_000_000;
 const MAX_HASH_BITS: f64 = 60.0;
 
 pub(super) fn resource() -> Resource {
-    Resource::new("prioritylevelconfigurations", Main).cluster_scoped().subresource("status", Status).table(table())
+    Resource::new("prioritylevelconfigurations", Main)
+        .name_rule_on_update()
+        .cluster_scoped()
+        .subresource("status", Status)
+        .table(table())
 }
 
 struct Main;

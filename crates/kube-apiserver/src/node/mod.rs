@@ -15,7 +15,7 @@ pub(crate) fn install(server: &Server) {
     let table = Table::<RuntimeClass>::named()
         .text("Handler", "The runtime's name for it.", |class| class.handler.clone())
         .age();
-    let classes = Resource::new("runtimeclasses", Main).cluster_scoped().any_finalizers();
+    let classes = Resource::new("runtimeclasses", Main).name_rule_on_update().cluster_scoped().any_finalizers();
     server.install(classes.create_on_update().versioned_updates().table(table));
 }
 

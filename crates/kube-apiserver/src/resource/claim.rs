@@ -14,7 +14,11 @@ use crate::checks::metadata::keep_metadata;
 
 pub(super) fn resource() -> Resource {
     let table = Table::named().text("State", "Whether it is allocated and in use.", state).age();
-    Resource::new("resourceclaims", Main).subresource("status", Status).hooks(ClaimGuard).table(table)
+    Resource::new("resourceclaims", Main)
+        .name_rule_on_update()
+        .subresource("status", Status)
+        .hooks(ClaimGuard)
+        .table(table)
 }
 
 struct Main;
@@ -49,7 +53,7 @@ impl Strategy for Status {
     type Object = ResourceClaim;
 
     fn reset_fields(&self) -> ResetFields {
-        ResetFields::Ignoring(&["metadata", "spec"])
+        ResetFields::Ignoring(&["spec"])
     }
 
     fn prepare_update(&self, new: &mut ResourceClaim, old: &ResourceClaim, _: &Context) {

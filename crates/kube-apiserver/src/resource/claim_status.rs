@@ -26,15 +26,22 @@ fn id_of(status: &AllocatedDeviceStatus) -> DeviceId<'_> {
     [&status.driver, &status.pool, &status.device]
 }
 
-fn allocated(allocation: Option<&AllocationResult>) -> HashSet<DeviceId<'_>> {
+/// A device, or one share of it.
+type Share<'a> = (DeviceId<'a>, Option<&'a str>);
+
+fn share_of(status: &AllocatedDeviceStatus) -> Share<'_> {
+    (id_of(status), status.share_id.as_deref())
+}
+
+fn allocated(allocation: Option<&AllocationResult>) -> HashSet<Share<'_>> {
     let results = allocation.into_iter().flat_map(|allocation| &allocation.devices.results);
-    results.map(|result| [&*result.driver, &*result.pool, &*result.device]).collect()
+    results.map(|result| ([&*result.driver, &*result.pool, &*result.device], result.share_id.as_deref())).collect()
 }
 
 pub(super) fn prepare(new: &mut ResourceClaimStatus, old: &ResourceClaimStatus) {
     // A scheduler that releases devices need not know of the status that their drivers wrote.
     let (before, after) = (allocated(old.allocation.as_deref()), allocated(new.allocation.as_deref()));
-    new.devices.retain(|status| !before.contains(&id_of(status)) || after.contains(&id_of(status)));
+    new.devices.retain(|status| !before.contains(&share_of(status)) || after.contains(&share_of(status)));
 
     // The feature gates of binding conditions and consumable capacity are off.
     new.devices.iter_mut().for_each(|status| status.share_id = None);
@@ -113,11 +120,11 @@ fn allocation(
 fn device_status(
     path: FieldPath<'_>,
     status: &AllocatedDeviceStatus,
-    allocated: &HashSet<DeviceId<'_>>,
+    allocated: &HashSet<Share<'_>>,
     errors: &mut FieldErrors,
 ) {
     device_id(path, id_of(status), errors);
-    if !allocated.contains(&id_of(status)) {
+    if !allocated.contains(&share_of(status)) {
         errors.invalid(path, id_of(status).join("/"), "must be an allocated device in the claim");
     }
     if status.conditions.len() > MAX_DEVICE_CONDITIONS {

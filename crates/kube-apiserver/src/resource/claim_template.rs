@@ -13,6 +13,7 @@ use crate::checks::metadata::only_labels_and_annotations;
 
 pub(super) fn resource() -> Resource {
     Resource::new("resourceclaimtemplates", Main)
+        .name_rule_on_update()
         .hooks(TemplateGuard)
         .table(Table::<ResourceClaimTemplate>::named().age())
 }

@@ -9,7 +9,10 @@ use keelson_apiserver::registry::{Resource, Strategy};
 use super::common::{MAX_ITEMS, Origin, configuration, list, selectors};
 
 pub(super) fn resource() -> Resource {
-    Resource::new("deviceclasses", Main).cluster_scoped().table(Table::<DeviceClass>::named().age())
+    Resource::new("deviceclasses", Main)
+        .name_rule_on_update()
+        .cluster_scoped()
+        .table(Table::<DeviceClass>::named().age())
 }
 
 struct Main;

@@ -16,9 +16,18 @@ const MAX_NODE_ID_BYTES: usize = 256;
 
 pub(super) fn resource() -> Resource {
     let table = Table::<CSINode>::named()
-        .typed("Drivers", "integer", "How many drivers it has.", |node| node.spec.drivers.len().into())
+        .typed("Drivers", "integer", "How many drivers it has.", |node| drivers_of(node).len().into())
         .age();
-    Resource::new("csinodes", Main).cluster_scoped().versioned_updates().returns_deleted().table(table)
+    Resource::new("csinodes", Main)
+        .name_rule_on_update()
+        .cluster_scoped()
+        .versioned_updates()
+        .returns_deleted()
+        .table(table)
+}
+
+fn drivers_of(node: &CSINode) -> &[CSINodeDriver] {
+    node.spec.drivers.as_deref().unwrap_or_default()
 }
 
 struct Main;
@@ -28,9 +37,9 @@ impl Strategy for Main {
 
     fn validate(&self, new: &CSINode, old: Option<&CSINode>, _: &Context, errors: &mut FieldErrors) {
         let drivers = FieldPath::root("spec.drivers");
-        let stored: HashMap<_, _> = old.iter().flat_map(|old| &old.spec.drivers).map(|it| (&it.name, it)).collect();
+        let stored: HashMap<_, _> = old.iter().flat_map(|old| drivers_of(old)).map(|it| (&it.name, it)).collect();
         let mut names = Seen::new();
-        each(drivers, &new.spec.drivers, |path, item| {
+        each(drivers, drivers_of(new), |path, item| {
             driver(path, item, errors);
             if !names.insert(&item.name) {
                 errors.duplicate(path.child("name"), &item.name);

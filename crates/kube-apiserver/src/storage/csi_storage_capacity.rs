@@ -12,7 +12,7 @@ use crate::checks::resources;
 use crate::checks::scheduling::deprecated_node_label;
 
 pub(super) fn resource() -> Resource {
-    Resource::new("csistoragecapacities", Main).versioned_updates()
+    Resource::new("csistoragecapacities", Main).name_rule_on_update().versioned_updates()
 }
 
 struct Main;

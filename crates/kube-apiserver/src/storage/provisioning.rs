@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
 use keelson_apimachinery::names;
 
+use crate::checks::fields::FieldChecks;
+
 const MAX_PARAMETERS: usize = 512;
 const MAX_MAP_BYTES: usize = 256 * 1024;
 
 pub(super) fn provisioner(path: FieldPath<'_>, name: &str, errors: &mut FieldErrors) {
     if errors.non_empty(path, name) {
-        errors.check(path, name, names::qualified_name(&name.to_lowercase()));
+        errors.format(path, &name.to_lowercase(), names::qualified_name);
     }
 }
 

@@ -15,7 +15,12 @@ use crate::checks::lists::{Seen, each};
 use crate::checks::scheduling::deprecated_node_label;
 
 pub(super) fn resource() -> Resource {
-    Resource::new("storageclasses", Main).cluster_scoped().short_names(&["sc"]).returns_deleted().table(table())
+    Resource::new("storageclasses", Main)
+        .name_rule_on_update()
+        .cluster_scoped()
+        .short_names(&["sc"])
+        .returns_deleted()
+        .table(table())
 }
 
 /// Whether claims that name no class get this one.

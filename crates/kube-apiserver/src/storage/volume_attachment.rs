@@ -19,6 +19,7 @@ const MAX_MESSAGE_BYTES: usize = 1024;
 
 pub(super) fn resource() -> Resource {
     Resource::new("volumeattachments", Main)
+        .name_rule_on_update()
         .cluster_scoped()
         .versioned_updates()
         .returns_deleted()

@@ -12,7 +12,12 @@ pub(super) fn resource() -> Resource {
     let table = Table::<VolumeAttributesClass>::named()
         .text("DriverName", "The driver that understands it.", |class| class.driver_name.clone())
         .age();
-    Resource::new("volumeattributesclasses", Main).cluster_scoped().short_names(&["vac"]).returns_deleted().table(table)
+    Resource::new("volumeattributesclasses", Main)
+        .name_rule_on_update()
+        .cluster_scoped()
+        .short_names(&["vac"])
+        .returns_deleted()
+        .table(table)
 }
 
 struct Main;

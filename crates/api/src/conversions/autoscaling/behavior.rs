@@ -41,7 +41,7 @@ pub(super) fn write(behavior: HorizontalPodAutoscalerBehavior) -> String {
     let policy = |HPAScalingPolicy { type_, value, period_seconds }| Policy { type_, value, period_seconds };
     let rules = |rules: Box<HPAScalingRules>| {
         let HPAScalingRules { stabilization_window_seconds, select_policy, policies, tolerance } = *rules;
-        let policies = policies.into_iter().map(policy).collect();
+        let policies = policies.into_iter().flatten().map(policy).collect();
         Box::new(Rules { stabilization_window_seconds, select_policy, policies, tolerance })
     };
     json::to_string(&Behavior { scale_up: behavior.scale_up.map(rules), scale_down: behavior.scale_down.map(rules) })

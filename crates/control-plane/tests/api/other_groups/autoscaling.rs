@@ -16,6 +16,7 @@ async fn an_invalid_autoscaler_names_the_field() {
     assert_eq!(sample.cells().await, json!(["Deployment/web", "cpu: <unknown>/80%", "1", 3, 0]));
     sample
         .refuses_creates(&[
+            ("spec: {behavior: {scaleUp: {policies: []}}}", "spec.behavior.scaleUp.policies", "Required"),
             ("spec: {minReplicas: 4}", "spec.maxReplicas", "Invalid"),
             ("spec: {scaleTargetRef: {apiVersion: v1}}", "spec.scaleTargetRef.apiVersion", "Invalid"),
             ("spec: {metrics: [{type: Pods}]}", "spec.metrics[0].pods", "Required"),

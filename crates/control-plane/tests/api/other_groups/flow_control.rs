@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::Sample;
+use super::{Sample, TABLE};
 use crate::support::yaml;
 
 const LEVELS: &str = "flowcontrol.apiserver.k8s.io/v1/prioritylevelconfigurations";
@@ -37,6 +37,14 @@ async fn an_invalid_schema_names_the_field() {
             ),
         ])
         .await;
+}
+
+#[tokio::test]
+async fn a_table_shows_schemas_in_the_order_in_which_they_match() {
+    let Sample { server, collection, .. } = schema().await;
+    let table = server.call("GET", &collection).header("accept", TABLE).send().await.ok();
+    let names: Vec<_> = table["rows"].as_array().unwrap().iter().map(|row| &row["cells"][0]).collect();
+    assert_eq!((names[0], names[8], names[11]), (&json!("exempt"), &json!("a"), &json!("catch-all")));
 }
 
 #[tokio::test]

@@ -11,6 +11,8 @@ use serde_json::Value;
 
 use crate::support::{TestServer, text, yaml};
 
+const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
+
 /// A merge patch in YAML, with the one field at fault and the reason.
 type Fault<'a> = (&'a str, &'a str, &'a str);
 
@@ -58,7 +60,7 @@ impl Sample {
     /// The object's row in a table, without its name and age.
     async fn cells(&self) -> Value {
         let call = self.server.call("GET", &format!("{}/a", self.collection));
-        let table = call.header("accept", "application/json;as=Table;g=meta.k8s.io;v=v1").send().await.ok();
+        let table = call.header("accept", TABLE).send().await.ok();
         let cells =
             table["columnDefinitions"].as_array().unwrap().iter().zip(table["rows"][0]["cells"].as_array().unwrap());
         cells

@@ -23,6 +23,7 @@ async fn an_invalid_storage_class_names_the_field() {
             "",
             &[
                 ("parameters: {a: b}", "parameters", "Forbidden"),
+                ("metadata: {generateName: _}", "metadata.generateName", "Invalid"),
                 ("volumeBindingMode: WaitForFirstConsumer", "volumeBindingMode", "Invalid"),
             ],
         )
