@@ -84,6 +84,7 @@ pub struct TypedKind {
 
 type Conversion = fn(Box<dyn Object>) -> Option<Box<dyn Object>>;
 
+#[derive(Clone, Copy)]
 struct Version {
     api_version: &'static str,
     info: Option<&'static StructInfo>,
@@ -136,6 +137,13 @@ impl TypedKind {
         self
     }
 
+    /// Adds a version that differs from the hub in nothing but its name.
+    #[must_use]
+    pub fn with_alias(mut self, api_version: &'static str) -> Self {
+        self.versions.extend(self.versions.first().map(|hub| Version { api_version, ..*hub }));
+        self
+    }
+
     fn version(&self, api_version: &str) -> Option<&Version> {
         self.versions.iter().find(|version| version.api_version == api_version)
     }
@@ -155,7 +163,9 @@ impl Kind for TypedKind {
     }
 
     fn new_object(&self, api_version: &str) -> Option<Box<dyn Object>> {
-        self.version(api_version).map(|version| (version.new)())
+        let mut object = (self.version(api_version)?.new)();
+        api_version.clone_into(&mut object.types_mut().api_version);
+        Some(object)
     }
 
     fn normalize(&self, object: &mut dyn Object) -> Result<Vec<String>, ApiError> {

@@ -48,15 +48,14 @@ pub fn from_scale(
     scalers.retain(|_, owned| set_of(SCALE_REPLICAS).is_subset(&owned.fields));
     for (identity, owned) in &mut owners {
         let Some(replicas) = owned_replicas(owned, replicas_path) else { continue };
-        match scalers.remove(&at_version(identity, SCALE_VERSION)) {
-            Some(scaler) if identity.updated_at.is_some() => owned.time = scaler.time,
-            Some(_) => {}
-            None => owned.fields.subtract(&replicas),
+        if scalers.remove(&at_version(identity, SCALE_VERSION)).is_none() {
+            owned.fields.subtract(&replicas);
         }
     }
     if let Some(path) = replicas_path(api_version) {
-        for (identity, scaler) in scalers {
-            let gained = Ownership { api_version: api_version.into(), time: scaler.time, fields: set_of(&path) };
+        // As upstream, an entry that comes from a `Scale` has no time.
+        for identity in scalers.into_keys() {
+            let gained = Ownership { api_version: api_version.into(), time: None, fields: set_of(&path) };
             owners::credit(&mut owners, at_version(&identity, api_version), gained);
         }
     }

@@ -97,6 +97,10 @@ impl<'a> Definitions<'a> {
             }
             let mut property = self.property(field);
             self.describe(&mut property, name, field.name);
+            // A reference is wrapped only to make room for other keywords, which a description usually is.
+            if self.descriptions.contains_key(name) && property == json!({"allOf": [property["allOf"][0]]}) {
+                property = property["allOf"][0].take();
+            }
             schema["properties"][field.name] = property;
             if field.required {
                 match &mut schema["required"] {

@@ -4,7 +4,7 @@ use crate::registry::SchemaForm;
 use serde_json::{Map, Value, json};
 
 /// A query or path parameter.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Parameter {
     pub(super) name: &'static str,
     pub(super) in_path: bool,
@@ -45,7 +45,7 @@ pub(super) fn path_item(mut operations: Vec<Operation>, form: SchemaForm) -> Val
 }
 
 fn spell_parameters(parameters: &mut [Parameter], form: SchemaForm) -> impl Iterator<Item = Value> {
-    parameters.sort_unstable();
+    parameters.sort_unstable_by_key(|parameter| (parameter.name, !parameter.in_path));
     parameters.iter().map(move |parameter| {
         let schema = json!({"type": parameter.ty, "uniqueItems": true});
         let mut spelled = if form == SchemaForm::V2 { schema } else { json!({"schema": schema}) };

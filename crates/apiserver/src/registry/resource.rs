@@ -92,6 +92,17 @@ impl Resource {
         Self::of_kind(Arc::new(TypedKind::new::<S::Object>()), S::Object::API_VERSION, plural, strategy)
     }
 
+    /// Like [`new`](Self::new), but its objects are stored under the name of an earlier version with the same fields,
+    /// which the previous release of Kubernetes can read.
+    pub fn stored_under_alias<S: Strategy<Object: TypedObject + Defaults>>(
+        plural: &str,
+        alias: &'static str,
+        strategy: S,
+    ) -> Self {
+        let kind = TypedKind::new::<S::Object>().with_alias(alias);
+        Self::of_kind(Arc::new(kind), S::Object::API_VERSION, plural, strategy).stored_as(alias)
+    }
+
     /// A stored resource of any kind. The strategy sees its objects at the version `hub`.
     pub fn of_kind(kind: Arc<dyn Kind>, hub: &str, plural: &str, strategy: impl Strategy) -> Self {
         Self::from_source(kind, hub, plural, Source::Strategy(Arc::new(Erased(strategy))))

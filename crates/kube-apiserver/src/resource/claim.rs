@@ -14,7 +14,7 @@ use crate::checks::metadata::keep_metadata;
 
 pub(super) fn resource() -> Resource {
     let table = Table::named().text("State", "Whether it is allocated and in use.", state).age();
-    Resource::new("resourceclaims", Main)
+    Resource::stored_under_alias("resourceclaims", super::STORED_AS, Main)
         .name_rule_on_update()
         .subresource("status", Status)
         .hooks(ClaimGuard)

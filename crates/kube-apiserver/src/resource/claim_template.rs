@@ -12,7 +12,7 @@ use super::requests;
 use crate::checks::metadata::only_labels_and_annotations;
 
 pub(super) fn resource() -> Resource {
-    Resource::new("resourceclaimtemplates", Main)
+    Resource::stored_under_alias("resourceclaimtemplates", super::STORED_AS, Main)
         .name_rule_on_update()
         .hooks(TemplateGuard)
         .table(Table::<ResourceClaimTemplate>::named().age())

@@ -9,7 +9,7 @@ use keelson_apiserver::registry::{Resource, Strategy};
 use super::common::{MAX_ITEMS, Origin, configuration, list, selectors};
 
 pub(super) fn resource() -> Resource {
-    Resource::new("deviceclasses", Main)
+    Resource::stored_under_alias("deviceclasses", super::STORED_AS, Main)
         .name_rule_on_update()
         .cluster_scoped()
         .table(Table::<DeviceClass>::named().age())

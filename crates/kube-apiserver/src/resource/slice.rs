@@ -27,7 +27,7 @@ pub(super) fn resource() -> Resource {
         .text("Driver", "The driver that offers them.", driver)
         .text("Pool", "The pool that they belong to.", |slice| slice.spec.pool.name.clone())
         .age();
-    let slices = Resource::new("resourceslices", Main).cluster_scoped();
+    let slices = Resource::stored_under_alias("resourceslices", super::STORED_AS, Main).cluster_scoped();
     slices.field("spec.nodeName", node_name).field("spec.driver", driver).table(table)
 }
 

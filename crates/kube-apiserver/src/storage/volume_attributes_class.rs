@@ -12,7 +12,7 @@ pub(super) fn resource() -> Resource {
     let table = Table::<VolumeAttributesClass>::named()
         .text("DriverName", "The driver that understands it.", |class| class.driver_name.clone())
         .age();
-    Resource::new("volumeattributesclasses", Main)
+    Resource::stored_under_alias("volumeattributesclasses", "storage.k8s.io/v1beta1", Main)
         .name_rule_on_update()
         .cluster_scoped()
         .short_names(&["vac"])
