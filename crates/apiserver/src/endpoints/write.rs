@@ -111,7 +111,13 @@ fn patch_type(headers: &HeaderMap, is_built_in: bool) -> Result<Option<PatchType
     let given = decode::content_type(headers);
     let found = offered.clone().find(|(media_type, _)| *media_type == given).map(|(_, patch_type)| patch_type);
     found.ok_or_else(|| {
-        decode::unsupported_media_type(&offered.map(|(media_type, _)| media_type).collect::<Vec<_>>().join(", "))
+        let accepted = Vec::from_iter(offered.map(|(media_type, _)| media_type));
+        let mut refusal = decode::unsupported_media_type(&accepted.join(", "));
+        if is_built_in {
+            // Upstream's router refuses these, and its errors have empty details.
+            refusal.details_mut();
+        }
+        refusal
     })
 }
 

@@ -87,7 +87,7 @@ impl<'a> Edit<'a> {
                     && !uid.is_empty()
                 {
                     let why = format!(
-                        "uid mismatch: the provided object specified UID {uid}, and no existing object was found"
+                        "uid mismatch: the provided object specified uid {uid}, and no existing object was found"
                     );
                     return Err(ApiError::conflict(&endpoint.resource, self.context.name(), why));
                 }
