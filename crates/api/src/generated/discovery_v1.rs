@@ -95,10 +95,10 @@ pub struct EndpointSlice {
     pub address_type: String,
     /// `endpoints`
     #[reflect(name = "endpoints", tag = 2, required, list_type = "atomic")]
-    pub endpoints: Vec<Endpoint>,
+    pub endpoints: Option<Vec<Endpoint>>,
     /// `ports`
     #[reflect(name = "ports", tag = 3, list_type = "atomic")]
-    pub ports: Vec<EndpointPort>,
+    pub ports: Option<Vec<EndpointPort>>,
 }
 
 /// `EndpointSliceList` of `discovery.v1`.

@@ -64,7 +64,8 @@ impl Request {
             tokio::task::coop::consume_budget().await;
             let object = endpoint.kind.convert(encoded.decode(&*endpoint.kind)?, &endpoint.hub).await?;
             out.extend_from_slice(if index == 0 { br#"{"cells":"# } else { br#",{"cells":"# });
-            json::write(&printer.columns.iter().map(|(_, cell)| cell(&*object)).collect::<Vec<_>>(), out);
+            let cells = printer.columns.iter().map(|(_, cell)| cell).chain(&printer.untitled);
+            json::write(&cells.map(|cell| cell(&*object)).collect::<Vec<_>>(), out);
             if let Some(conditions) =
                 printer.conditions.as_ref().map(|of| of(&*object)).filter(|found| !found.is_null())
             {

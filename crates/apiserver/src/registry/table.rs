@@ -38,6 +38,8 @@ pub struct Table<T> {
 #[derive(Clone, Default)]
 pub(crate) struct Printer {
     pub(crate) columns: Vec<(Column, Cell)>,
+    /// A last cell that no column describes.
+    pub(crate) untitled: Option<Cell>,
     pub(crate) conditions: Option<Cell>,
     /// Gives the integer by which rows are sorted.
     pub(crate) rank: Option<Cell>,
@@ -100,6 +102,14 @@ impl<T: Object> Table<T> {
     #[must_use]
     pub fn age(mut self) -> Self {
         self.printer.push_age(self.priority);
+        self
+    }
+
+    /// Ends each row with the age, but declares no column for it, as upstream does for one kind.
+    #[must_use]
+    pub fn untitled_age(mut self) -> Self {
+        self.printer.push_age(self.priority);
+        self.printer.untitled = self.printer.columns.pop().map(|(_, cell)| cell);
         self
     }
 

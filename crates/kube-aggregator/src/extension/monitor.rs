@@ -88,8 +88,12 @@ impl Extension {
             return Ok(Some(Verdict::failed("EndpointsNotFound", message)));
         }
         let is_usable = |slice: &EndpointSlice| {
-            slice.endpoints.iter().any(|endpoint| endpoint.conditions.ready != Some(false))
-                && slice.ports.iter().any(|port| port.name.as_ref() == Some(&offered.name) && port.port.is_some())
+            slice.endpoints.iter().flatten().any(|endpoint| endpoint.conditions.ready != Some(false))
+                && slice
+                    .ports
+                    .iter()
+                    .flatten()
+                    .any(|port| port.name.as_ref() == Some(&offered.name) && port.port.is_some())
         };
         let message = format!("endpointslices for {subject} have no addresses with port name {}", quote(&offered.name));
         Ok((!slices.iter().any(is_usable)).then(|| Verdict::failed("MissingEndpoints", message)))

@@ -11,6 +11,7 @@ use crate::checks::data;
 pub(super) fn resource() -> Resource {
     let keys = |map: &ConfigMap| (map.data.len() + map.binary_data.len()).into();
     Resource::new("configmaps", Main)
+        .name_rule_on_update()
         .short_names(&["cm"])
         .table(Table::named().typed("Data", "string", "The number of keys.", keys).age())
 }

@@ -16,6 +16,7 @@ const SUBSETS: FieldPath<'static> = FieldPath::root("subsets");
 
 pub(super) fn resource() -> Resource {
     Resource::new("endpoints", Main)
+        .name_rule_on_update()
         .short_names(&["ep"])
         .stored_in("services/endpoints")
         .create_on_update()

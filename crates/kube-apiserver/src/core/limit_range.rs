@@ -19,7 +19,7 @@ const CONTAINER: &str = "Container";
 const CLAIM: &str = "PersistentVolumeClaim";
 
 pub(super) fn resource() -> Resource {
-    Resource::new("limitranges", Main).short_names(&["limits"]).create_on_update()
+    Resource::new("limitranges", Main).name_rule_on_update().short_names(&["limits"]).create_on_update()
 }
 
 struct Main;

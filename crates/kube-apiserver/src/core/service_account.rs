@@ -11,6 +11,7 @@ const ENFORCE_SECRETS: &str = "kubernetes.io/enforce-mountable-secrets";
 pub(super) fn resource() -> Resource {
     let secrets = |account: &ServiceAccount| account.secrets.len().into();
     Resource::new("serviceaccounts", Main)
+        .name_rule_on_update()
         .short_names(&["sa"])
         .returns_deleted()
         .table(Table::named().typed("Secrets", "string", "The number of secrets that it lists.", secrets).age())

@@ -25,12 +25,20 @@ const CONTROLLERS: [&str; 2] = ["endpointslice-controller.k8s.io", "endpointslic
 pub(super) fn resource() -> Resource {
     let table = Table::<EndpointSlice>::named()
         .text("AddressType", "The family of its addresses.", |slice| slice.address_type.clone())
-        .text("Ports", "Its first few ports.", |slice| listed(slice.ports.iter().map(port_cell)))
+        .text("Ports", "Its first few ports.", |slice| listed(ports_of(slice).iter().map(port_cell)))
         .text("Endpoints", "Its first few addresses.", |slice| {
-            listed(slice.endpoints.iter().flat_map(|endpoint| &endpoint.addresses))
+            listed(endpoints_of(slice).iter().flat_map(|endpoint| &endpoint.addresses))
         })
         .age();
-    Resource::new("endpointslices", Main).table(table)
+    Resource::new("endpointslices", Main).name_rule_on_update().table(table)
+}
+
+fn endpoints_of(slice: &EndpointSlice) -> &[Endpoint] {
+    slice.endpoints.as_deref().unwrap_or_default()
+}
+
+fn ports_of(slice: &EndpointSlice) -> &[EndpointPort] {
+    slice.ports.as_deref().unwrap_or_default()
 }
 
 fn listed<T: ToString>(items: impl Iterator<Item = T> + Clone) -> String {
@@ -52,8 +60,8 @@ impl Strategy for Main {
     }
 
     fn prepare_update(&self, new: &mut EndpointSlice, old: &EndpointSlice, _: &Context) {
-        let same_endpoints = new.endpoints == old.endpoints;
-        if !same_endpoints || new.ports != old.ports || new.metadata.labels != old.metadata.labels {
+        let same_endpoints = endpoints_of(new) == endpoints_of(old);
+        if !same_endpoints || ports_of(new) != ports_of(old) || new.metadata.labels != old.metadata.labels {
             new.metadata.generation += 1;
         }
         if !same_endpoints {
@@ -63,11 +71,11 @@ impl Strategy for Main {
 
     fn validate(&self, new: &EndpointSlice, old: Option<&EndpointSlice>, _: &Context, errors: &mut FieldErrors) {
         errors.required_one_of(ADDRESS_TYPE, &new.address_type, &[FQDN, IPV4, IPV6]);
-        ports(FieldPath::root("ports"), &new.ports, errors);
-        if old.is_none_or(|old| old.endpoints != new.endpoints)
-            && fits(ENDPOINTS, new.endpoints.len(), MAX_ENDPOINTS, errors)
+        ports(FieldPath::root("ports"), ports_of(new), errors);
+        if old.is_none_or(|old| endpoints_of(old) != endpoints_of(new))
+            && fits(ENDPOINTS, endpoints_of(new).len(), MAX_ENDPOINTS, errors)
         {
-            each(ENDPOINTS, &new.endpoints, |path, entry| endpoint(path, entry, &new.address_type, errors));
+            each(ENDPOINTS, endpoints_of(new), |path, entry| endpoint(path, entry, &new.address_type, errors));
         }
         if let Some(old) = old {
             errors.unchanged(ADDRESS_TYPE, &new.address_type, &old.address_type);
@@ -80,7 +88,7 @@ impl Strategy for Main {
         }
         let manager = new.metadata.labels.get("endpointslice.kubernetes.io/managed-by");
         if manager.is_none_or(|manager| !CONTROLLERS.contains(&manager.as_str())) {
-            each(ENDPOINTS, &new.endpoints, |path, endpoint| {
+            each(ENDPOINTS, endpoints_of(new), |path, endpoint| {
                 each(path.child("addresses"), &endpoint.addresses, |path, address| {
                     context.warn_all(names::ip_warnings(path, address));
                 });
@@ -91,7 +99,7 @@ impl Strategy for Main {
 
 /// Only the beta version of the API could write it.
 fn drop_topology(slice: &mut EndpointSlice) {
-    slice.endpoints.iter_mut().for_each(|endpoint| endpoint.deprecated_topology.clear());
+    slice.endpoints.iter_mut().flatten().for_each(|endpoint| endpoint.deprecated_topology.clear());
 }
 
 fn fits(path: FieldPath<'_>, count: usize, max: usize, errors: &mut FieldErrors) -> bool {

@@ -21,7 +21,7 @@ pub(super) fn resource() -> Resource {
             format!("{}{group}/{}", to.kind, to.name)
         })
         .age();
-    Resource::new("ingressclasses", Main).cluster_scoped().table(table)
+    Resource::new("ingressclasses", Main).name_rule_on_update().cluster_scoped().table(table)
 }
 
 struct Main;

@@ -11,11 +11,12 @@ use crate::checks::fields::FieldChecks;
 
 pub(super) fn resource() -> Resource {
     Resource::new("ipaddresses", Main)
+        .name_rule_on_update()
         .cluster_scoped()
         .short_names(&["ip"])
         .name_rule(|name, _| names::ip(name))
         .name_generator(str::to_owned)
-        .table(Table::named().text("ParentRef", "What holds the address.", holder))
+        .table(Table::named().text("ParentRef", "What holds the address.", holder).untitled_age())
 }
 
 fn holder(address: &IPAddress) -> String {

@@ -19,6 +19,7 @@ const SPEC: FieldPath<'static> = FieldPath::root("spec");
 pub(super) fn resource() -> Resource {
     let selector = |policy: &NetworkPolicy| format_label_selector(Some(&policy.spec.pod_selector));
     Resource::new("networkpolicies", Main)
+        .name_rule_on_update()
         .short_names(&["netpol"])
         .table(Table::named().text("Pod-Selector", "The pods to which it applies.", selector).age())
 }

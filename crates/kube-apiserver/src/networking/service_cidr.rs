@@ -5,7 +5,7 @@ use keelson_apimachinery::field::{FieldErrors, FieldPath};
 use keelson_apimachinery::names;
 use keelson_apiserver::Context;
 use keelson_apiserver::registry::table::Table;
-use keelson_apiserver::registry::{ResetFields, Resource, Strategy};
+use keelson_apiserver::registry::{Resource, Strategy};
 
 use crate::checks::fields::FieldChecks;
 use crate::checks::lists::each;
@@ -21,20 +21,16 @@ pub(super) fn resource() -> Resource {
         .table(Table::named().text("CIDRs", "Its range of each family.", ranges).age())
 }
 
-/// As upstream, this stores the status that it is given, although its caller does not come to own it.
+/// As upstream, this stores the status that it is given.
 struct Main;
 
 impl Strategy for Main {
     type Object = ServiceCIDR;
 
-    fn reset_fields(&self) -> ResetFields {
-        ResetFields::Ignoring(&["status"])
-    }
-
     fn validate(&self, new: &ServiceCIDR, old: Option<&ServiceCIDR>, _: &Context, errors: &mut FieldErrors) {
-        ranges(&new.spec.cidrs, errors);
-        if let Some(old) = old {
-            change(&new.spec.cidrs, &old.spec.cidrs, errors);
+        match old {
+            None => ranges(&new.spec.cidrs, errors),
+            Some(old) => change(&new.spec.cidrs, &old.spec.cidrs, errors),
         }
     }
 }
@@ -61,16 +57,16 @@ fn change(new: &[String], old: &[String], errors: &mut FieldErrors) {
     for (index, (new, old)) in new.iter().zip(old).enumerate() {
         errors.unchanged(CIDRS.index(index), new, old);
     }
+    if new.len() > old.len() {
+        ranges(new, errors);
+    }
 }
 
+/// As upstream, its caller comes to own whatever it changes, even the fields that are put back.
 struct Status;
 
 impl Strategy for Status {
     type Object = ServiceCIDR;
-
-    fn reset_fields(&self) -> ResetFields {
-        ResetFields::Ignoring(&["spec"])
-    }
 
     fn prepare_update(&self, new: &mut ServiceCIDR, old: &ServiceCIDR, _: &Context) {
         new.spec.clone_from(&old.spec);

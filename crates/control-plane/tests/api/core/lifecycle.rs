@@ -12,6 +12,8 @@ async fn a_namespace_stays_until_it_is_finalized() {
     let path = "/api/v1/namespaces/a";
     server.post("/api/v1/namespaces", &json!({"metadata": {"name": "a"}})).await.ok();
     assert_eq!(server.delete("/api/v1/namespaces").await.code, 405);
+    let refusal = server.call("DELETE", path).json(&json!({"preconditions": {"uid": "other"}})).send().await;
+    assert_eq!((refusal.code, &refusal.body["details"]["kind"]), (409, &json!("namespaces")));
     for _ in 0..2 {
         assert_eq!(server.delete(path).await.ok()["status"]["phase"], "Terminating");
     }

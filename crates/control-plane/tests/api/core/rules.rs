@@ -47,13 +47,9 @@ async fn check(server: &TestServer, entry: &Value) {
     }
     if let Some(row) = entry["row"].as_array() {
         let table = server.call("GET", &path).header("accept", TABLE).send().await.ok();
-        let mut cells = table["rows"][0]["cells"].clone();
-        if let Some(age) =
-            table["columnDefinitions"].as_array().unwrap().iter().position(|column| column["name"] == "Age")
-        {
-            cells[age] = "AGE".into();
-        }
-        assert_eq!(cells.as_array().unwrap()[1..], *row, "{path}");
+        let cells = &table["rows"][0]["cells"].as_array().unwrap()[1..];
+        let fits = |(cell, wanted): (&Value, &Value)| cell == wanted || (wanted == "AGE" && text(cell).ends_with('s'));
+        assert!(cells.len() == row.len() && cells.iter().zip(row).all(fits), "{path}: {cells:?}");
     }
     for selector in items(&entry["selects"]).map(text) {
         for (selector, found) in [(selector.to_owned(), 1), (selector.replace('=', "!="), 0)] {
@@ -87,7 +83,7 @@ fn judge(reply: &Reply, case: &Value, path: &str) {
 /// Null stands for a field that is absent.
 fn includes(whole: &Value, part: &Value) -> bool {
     match part {
-        Value::Object(fields) => fields.iter().all(|(name, part)| includes(&whole[name], part)),
+        Value::Object(fields) => !whole.is_null() && fields.iter().all(|(name, part)| includes(&whole[name], part)),
         Value::Array(parts) => {
             items(whole).count() == parts.len() && items(whole).zip(parts).all(|(whole, part)| includes(whole, part))
         }

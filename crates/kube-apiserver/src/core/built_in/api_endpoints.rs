@@ -129,14 +129,15 @@ impl ApiEndpoints {
         ensure(&self.client, blank(API_SERVICE), |slice: &mut discovery::EndpointSlice| {
             slice.metadata.labels.insert("kubernetes.io/service-name".into(), API_SERVICE.1.into());
             slice.address_type = family.into();
-            slice.endpoints =
-                servers.iter().filter(|address| network::family_of(address) == Some(family)).map(endpoint).collect();
-            slice.ports = vec![discovery::EndpointPort {
+            slice.endpoints = Some(
+                servers.iter().filter(|address| network::family_of(address) == Some(family)).map(endpoint).collect(),
+            );
+            slice.ports = Some(vec![discovery::EndpointPort {
                 name: Some(PORT_NAME.into()),
                 port: Some(self.port),
                 protocol: Some("TCP".into()),
                 app_protocol: None,
-            }];
+            }]);
         })
         .await
     }

@@ -14,6 +14,7 @@ use crate::cells;
 
 pub(super) fn resource() -> Resource {
     Resource::new("nodes", Main)
+        .name_rule_on_update()
         .cluster_scoped()
         .short_names(&["no"])
         .stored_in("minions")
@@ -44,6 +45,7 @@ impl Strategy for Main {
 
     fn validate(&self, new: &Node, old: Option<&Node>, _: &Context, errors: &mut FieldErrors) {
         validation::validate(new, old, errors);
+        validation::validate_registration(new, errors);
     }
 
     fn warn(&self, new: &Node, _: Option<&Node>, context: &Context) {

@@ -26,13 +26,17 @@ pub(super) fn validate(node: &Node, old: Option<&Node>, errors: &mut FieldErrors
             resources::quantity(STATUS.child(field).child(name), name, amount, errors);
         }
     }
+    if let Some(old) = old {
+        change(node, old, errors);
+    }
+}
+
+/// What is checked only on a write to the node itself.
+pub(super) fn validate_registration(node: &Node, errors: &mut FieldErrors) {
     if let Some(capacity) = node.status.node_info.swap.as_ref().and_then(|swap| swap.capacity) {
         errors.positive(FieldPath::root("metadata.nodeSwapStatus.capacity"), capacity);
     }
     pod_cidrs(&node.spec.pod_cidrs, errors);
-    if let Some(old) = old {
-        change(node, old, errors);
-    }
 }
 
 fn change(new: &Node, old: &Node, errors: &mut FieldErrors) {

@@ -15,6 +15,7 @@ use crate::checks::storage;
 
 pub(super) fn resource() -> Resource {
     Resource::new("persistentvolumes", Main)
+        .name_rule_on_update()
         .cluster_scoped()
         .short_names(&["pv"])
         .returns_deleted()

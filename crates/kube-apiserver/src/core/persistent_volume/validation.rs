@@ -123,7 +123,11 @@ fn change(new: &PersistentVolumeSpec, old: &PersistentVolumeSpec, errors: &mut F
     if let Some(old) = &old.node_affinity
         && !new.node_affinity.as_ref().is_some_and(|new| is_same_affinity(new, old))
     {
-        errors.invalid(FieldPath::root("nodeAffinity"), &new.node_affinity, "field is immutable");
+        errors.invalid(
+            FieldPath::root("nodeAffinity"),
+            &new.node_affinity,
+            "field is immutable, except for updating from beta label to GA",
+        );
     }
     if old.volume_attributes_class_name.is_some() && new.volume_attributes_class_name.is_none() {
         errors.forbidden(SPEC.child("volumeAttributesClassName"), "update from non-nil value to nil is forbidden");

@@ -19,6 +19,7 @@ const CLAIM_KIND: &str = "PersistentVolumeClaim";
 
 pub(super) fn resource() -> Resource {
     Resource::new("persistentvolumeclaims", Main)
+        .name_rule_on_update()
         .short_names(&["pvc"])
         .returns_deleted()
         .subresource("status", Status)

@@ -93,9 +93,9 @@ fn data_sources(
     errors.optional_format(path.child("dataSourceRef.namespace"), namespace, names::dns1123_label);
     if local.is_some() && !namespace.is_empty() {
         let detail = "may not be specified when dataSourceRef.namespace is specified";
-        errors.invalid(path, path.child("dataSource").to_string(), detail);
+        errors.invalid(path, serde_json::Map::new(), detail);
     } else if local.is_some() && reference.is_some() && local != reference {
-        errors.invalid(path, path.child("dataSource").to_string(), "must match dataSourceRef");
+        errors.invalid(path, serde_json::Map::new(), "must match dataSourceRef");
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) fn resource() -> Resource {
         .text("Type", "What the secret is for.", type_)
         .typed("Data", "string", "The number of keys.", |secret| secret.data.len().into())
         .age();
-    Resource::new("secrets", Main).field("type", type_).table(table)
+    Resource::new("secrets", Main).name_rule_on_update().field("type", type_).table(table)
 }
 
 struct Main;

@@ -14,7 +14,7 @@ const FAMILIES: FieldPath<'static> = FieldPath::root("spec.ipFamilies");
 const POLICY: FieldPath<'static> = FieldPath::root("spec.ipFamilyPolicy");
 const FIXED: &str = "may not change once set";
 
-pub(super) fn validate(spec: &ServiceSpec, errors: &mut FieldErrors) {
+pub(super) fn validate(spec: &ServiceSpec, old: Option<&ServiceSpec>, errors: &mut FieldErrors) {
     if !spec.needs_cluster_ip() {
         return;
     }
@@ -36,15 +36,16 @@ pub(super) fn validate(spec: &ServiceSpec, errors: &mut FieldErrors) {
     let policies = [PREFER_DUAL_STACK, REQUIRE_DUAL_STACK, SINGLE_STACK];
     errors.optional_one_of(POLICY, spec.ip_family_policy.as_deref(), &policies);
     if !spec.is_headless() {
-        addresses(spec, errors);
+        addresses(spec, old, errors);
     }
 }
 
-fn addresses(spec: &ServiceSpec, errors: &mut FieldErrors) {
+fn addresses(spec: &ServiceSpec, old: Option<&ServiceSpec>, errors: &mut FieldErrors) {
     let ips = &spec.cluster_ips;
     for (index, ip) in ips.iter().enumerate() {
         match (index, ip.as_str()) {
             (0, NO_IP) => errors.invalid(IPS, ips, "'None' must be the first and only value"),
+            _ if old.is_some_and(|old| old.cluster_ips.contains(ip)) => {}
             _ => errors.format(IPS.index(index), ip, names::legacy_ip),
         }
     }
@@ -115,7 +116,7 @@ pub(super) fn choose_families(
     });
 
     let mut errors = FieldErrors::new();
-    validate(spec, &mut errors);
+    validate(spec, old, &mut errors);
     std::mem::take(&mut errors).into_result()?;
     apply_policy(spec, old, &mut errors);
     infer_families(spec, available, &mut errors);

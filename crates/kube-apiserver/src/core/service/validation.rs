@@ -32,7 +32,7 @@ pub(super) fn validate(service: &Service, old: Option<&Service>, errors: &mut Fi
     ports(SPEC.child("ports"), &spec.ports, errors);
     validation::labels(SPEC.child("selector"), &spec.selector, errors);
     session_affinity(spec, errors);
-    cluster_ips::validate(spec, errors);
+    cluster_ips::validate(spec, old.map(|old| &old.spec), errors);
     each(SPEC.child("externalIPs"), &spec.external_ips, |path, ip| match names::parse_legacy_ip(ip) {
         Some(_) => network::endpoint_ip(path, ip, errors),
         None => errors.format(path, ip, names::legacy_ip),

@@ -23,6 +23,7 @@ pub(super) fn resource() -> Resource {
         })
         .age();
     Resource::new("ingresses", Main)
+        .name_rule_on_update()
         .short_names(&["ing"])
         .stored_in("ingress")
         .subresource("status", Status)

@@ -35,6 +35,7 @@
     - [{type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "{"}}, ["data[.dockerconfigjson] Invalid"]]
     - [{type: kubernetes.io/service-account-token}, ["metadata.annotations[kubernetes.io/service-account.name] Required"]]
   update:
+    - [{metadata: {generateName: UPPER}}, [metadata.generateName Invalid]]
     - [{type: example.test/other}, [type Invalid]]
 
 - at: /api/v1/namespaces/rules/serviceaccounts
@@ -81,6 +82,7 @@
   create:
     - [{spec: {configSource: {}}}, {spec: {podCIDRs: [10.1.0.0/24], configSource: null}, status: {allocatable: {cpu: "2"}}}]
     - [{spec: {podCIDRs: [10.1.0.0/24, 10.2.0.0/24]}}, [spec.podCIDRs Invalid]]
+    - [{status: {nodeInfo: {swap: {capacity: 0}}}}, [metadata.nodeSwapStatus.capacity Invalid]]
     - [{spec: {podCIDR: 10.1.0.1/24}}, "is ambiguous in this context"]
     - [{spec: {taints: [{key: a, effect: NoExecute}, {key: a, effect: NoExecute}, {key: b}]}}, ["metadata.taints[1] Duplicate", "metadata.taints[2].effect Required"]]
     - [{metadata: {annotations: {scheduler.alpha.kubernetes.io/taints: x}}}, [metadata.annotations Invalid]]
@@ -88,6 +90,7 @@
   update:
     - [{spec: {podCIDR: 10.2.0.0/24, providerID: b, externalID: c}}, [spec.externalID Forbidden, spec.podCIDRs Forbidden, spec.providerID Forbidden]]
   status:
+    - [{status: {nodeInfo: {swap: {capacity: 0}}}}, {}]
     - [{status: {capacity: {pods: 500m}}}, [status.capacity.pods Invalid]]
     - [{status: {addresses: [{type: Hostname, address: a}, {type: Hostname, address: a}]}}, ["status.addresses[1] Duplicate"]]
 

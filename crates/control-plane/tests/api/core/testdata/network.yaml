@@ -38,6 +38,7 @@
   row: [IPv4, <unset>, 192.0.2.1, AGE]
   create:
     - [{ports: [{}]}, {endpoints: [{deprecatedTopology: null}], ports: [{name: "", protocol: TCP}]}]
+    - [{endpoints: []}, {metadata: {managedFields: [{fieldsV1: {"f:endpoints": {}}}]}}]
     - [{addressType: IPv6}, ["endpoints[0].addresses Invalid"]]
     - [{addressType: FQDN, endpoints: [{addresses: [a.test]}]}, "FQDN endpoints are deprecated"]
     - [{ports: [{}, {}], endpoints: [{addresses: [], hints: {forZones: [{name: a}, {name: a}]}}]}, ["endpoints[0].addresses Required", "endpoints[0].hints.forZones[1].name Duplicate", "ports[1].name Duplicate"]]
@@ -81,7 +82,7 @@
 - at: /apis/networking.k8s.io/v1/ipaddresses
   name: 192.0.2.9
   object: {spec: {parentRef: {group: a.test, resource: gates, name: g}}}
-  row: [gates.a.test/g]
+  row: [gates.a.test/g, AGE]
   create:
     - [{metadata: {name: "2001:DB8::1"}, spec: {parentRef: null}}, [metadata.name Invalid, spec.parentRef Required]]
     - [{metadata: {name: null, generateName: 192.0.2.10}}, {metadata: {name: 192.0.2.10}}]
@@ -96,4 +97,5 @@
     - [{spec: {cidrs: [10.0.0.0/24, 10.1.0.0/24]}}, [spec.cidrs Invalid]]
   update:
     - [{spec: {cidrs: ["fd00::/120", 10.0.0.0/24]}}, {}]
+    - [{spec: null}, [spec.cidrs Invalid]]
     - [{spec: {cidrs: ["fd01::/120"]}}, ["spec.cidrs[0] Invalid"]]
