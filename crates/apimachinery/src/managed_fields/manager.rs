@@ -8,7 +8,7 @@ use super::compare::{Changes, compare};
 use super::owners::{self, Identity, Owners, Ownership};
 use super::set::FieldSet;
 use super::{ResetFields, fields, strip_unowned};
-use crate::meta::{ManagedFieldsEntry, Object, Time};
+use crate::meta::{ManagedFieldsEntry, Object, Time, split_api_version};
 use crate::reflect::{Node, Reflect};
 use crate::schema::Schema;
 use crate::scheme::Kind;
@@ -67,8 +67,11 @@ impl FieldManager {
         chosen.or_else(|| owners::decode(stored)).unwrap_or_default()
     }
 
-    /// Forgets the owners at versions that are gone, and fits the others' fields to today's schemas.
+    /// Forgets the owners at versions that are gone or, as upstream, in another group, and fits the others' fields to
+    /// today's schemas.
     pub(super) fn follow_schemas(&self, owners: &mut Owners) {
+        let group = split_api_version(&self.api_version).0;
+        owners.retain(|_, owned| split_api_version(&owned.api_version).0 == group);
         owners.retain(|_, owned| {
             let schema = self.kind.schema(&owned.api_version);
             schema.inspect(|schema| fields::follow_schema(&mut owned.fields, schema.root())).is_some()

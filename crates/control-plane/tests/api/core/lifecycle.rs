@@ -43,6 +43,17 @@ async fn an_event_is_in_both_groups_until_it_expires() {
 }
 
 #[tokio::test]
+async fn a_write_to_an_event_forgets_the_owners_in_the_other_group() {
+    let server = TestServer::start().await;
+    let event = json!({"metadata": {"name": "a"}, "involvedObject": {"kind": "Node", "name": "n"}});
+    server.post("/api/v1/namespaces/default/events", &event).await.ok();
+    let labelled = json!({"metadata": {"labels": {"a": "b"}}});
+    let changed = server.merge("/apis/events.k8s.io/v1/namespaces/default/events/a", &labelled).await.ok();
+    let owners = changed["metadata"]["managedFields"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(owners.iter().map(|owner| &owner["apiVersion"])), ["events.k8s.io/v1"]);
+}
+
+#[tokio::test]
 async fn a_tls_secret_is_warned_about_unless_its_key_fits() {
     let server = TestServer::start().await;
     let [own, other] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["a.test".to_owned()]).unwrap());
