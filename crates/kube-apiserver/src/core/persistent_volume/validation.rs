@@ -153,7 +153,8 @@ fn is_same_affinity(new: &VolumeNodeAffinity, old: &VolumeNodeAffinity) -> bool 
     }
     let (mut new, mut old) = (new.clone(), old.clone());
     for (new, old) in requirements(&mut new).zip(requirements(&mut old)) {
-        if successor(&old.key) == Some(&new.key) {
+        // A key that has become empty is reported as invalid, and not also as a change.
+        if successor(&old.key).unwrap_or_default() == new.key {
             old.key.clone_from(&new.key);
         }
     }

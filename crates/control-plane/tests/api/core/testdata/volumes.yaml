@@ -27,6 +27,7 @@
     - [{spec: {csi: {volumeHandle: other}, volumeMode: Block}}, [spec.persistentvolumesource Forbidden, volumeMode Invalid]]
     - [{spec: {csi: {controllerExpandSecretRef: {namespace: a, name: b}}}}, {}]
     - [{spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/os, operator: Exists}]}]}}}}, {}]
+    - [{spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Exists}]}]}}}}, [nodeAffinity Invalid]]
     - [{spec: {nodeAffinity: null}}, [nodeAffinity Invalid]]
   status:
     - [{status: {phase: Released, lastPhaseTransitionTime: "2020-01-01T00:00:00Z"}}, {status: {lastPhaseTransitionTime: "2020-01-01T00:00:00Z"}}]
