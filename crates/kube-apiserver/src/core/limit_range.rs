@@ -27,6 +27,13 @@ struct Main;
 impl Strategy for Main {
     type Object = LimitRange;
 
+    /// Alone among the kinds, one without a name gets a UUID.
+    fn prepare_create(&self, new: &mut LimitRange, _: &Context) {
+        if new.metadata.name.is_empty() {
+            new.metadata.name.clone_from(&new.metadata.uid);
+        }
+    }
+
     fn validate(&self, new: &LimitRange, _: Option<&LimitRange>, _: &Context, errors: &mut FieldErrors) {
         let mut seen = Seen::new();
         each(FieldPath::root("spec.limits"), &new.spec.limits, |path, item| {

@@ -49,6 +49,7 @@
   object: {spec: {limits: [{type: Container, min: {memory: 1Mi}, max: {cpu: "2"}}]}}
   create:
     - [{}, {spec: {limits: [{default: {cpu: "2"}, defaultRequest: {cpu: "2", memory: 1Mi}}]}}]
+    - [{metadata: null}, {}]
     - [{spec: {limits: [{type: Pod}, {type: Pod}, {type: Ship}]}}, ["spec.limits[1].type Duplicate", "spec.limits[2].type Invalid"]]
     - [{spec: {limits: [{type: Pod, default: {cpu: "1"}, min: {cpu: "2"}, max: {cpu: "1"}}]}}, ["spec.limits[0].default Forbidden", "spec.limits[0].min[cpu] Invalid"]]
     - [{spec: {limits: [{type: Pod, max: {storage: "1"}}]}}, ["spec.limits[0].max[storage] Invalid"]]
