@@ -21,12 +21,7 @@ impl Strategy for Resize {
     type Object = Pod;
 
     fn reset_fields(&self) -> ResetFields {
-        ResetFields::Only(&[
-            "spec.containers.*.resources",
-            "spec.containers.*.resizePolicy",
-            "spec.initContainers.*.resources",
-            "spec.initContainers.*.resizePolicy",
-        ])
+        ResetFields::Ignoring(&["status"])
     }
 
     fn prepare_update(&self, new: &mut Pod, old: &Pod, _: &Context) {
