@@ -143,8 +143,13 @@ impl Event {
         if self.verdict.omitted_stages.contains(&stage) {
             return None;
         }
+        let mut annotations = self.notes.annotations();
+        if self.verdict.level < Level::Request {
+            // A webhook's patch shows parts of the object, which may be a Secret.
+            annotations.retain(|key, _| !key.starts_with("patch.webhook.admission.k8s.io/"));
+        }
         let impersonated = self.notes.impersonated().map_or(json!({}), |user| user_info(user));
-        let latest = json!({"stage": stage, "stageTimestamp": now(), "impersonatedUser": impersonated, "annotations": self.notes.annotations()});
+        let latest = json!({"stage": stage, "stageTimestamp": now(), "impersonatedUser": impersonated, "annotations": annotations});
         serde_json::to_string(&Staged { known: &self.fields, latest: compact(latest) }).ok()
     }
 }

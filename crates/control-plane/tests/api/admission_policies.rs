@@ -1,7 +1,7 @@
 use keelson_apimachinery::patch::merge_patch;
 use serde_json::{Value, json};
 
-use crate::support::{Reply, TestServer};
+use crate::support::{Reply, TestServer, text};
 
 const POLICIES: &str = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies";
 const BINDINGS: &str = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings";
@@ -35,6 +35,46 @@ async fn try_map(server: &TestServer, policy_changes: &Value, binding_changes: &
     }
     let map = json!({"metadata": {"name": "map"}, "data": {"size": "5", "many": "x".repeat(99)}});
     server.post("/api/v1/namespaces/default/configmaps?dryRun=All", &map).await
+}
+
+/// A server that writes the requests for ConfigMaps in `default` to an audit log.
+pub(crate) struct Audited {
+    pub(crate) server: TestServer,
+    folder: tempfile::TempDir,
+}
+
+impl Audited {
+    pub(crate) async fn start(level: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let rule = json!({"level": level, "namespaces": ["default"], "resources": [{"resources": ["configmaps"]}]});
+        let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [rule]});
+        std::fs::write(folder.path().join("policy"), policy.to_string()).unwrap();
+        let flag = |name, file| format!("--audit-{name}={}", folder.path().join(file).display());
+        Self {
+            server: TestServer::with_flags(&[&flag("policy-file", "policy"), &flag("log-path", "log")]).await,
+            folder,
+        }
+    }
+
+    /// The annotations of the one event.
+    pub(crate) async fn annotations(&self) -> Value {
+        let event = || std::fs::read_to_string(self.folder.path().join("log")).ok()?.parse::<Value>().ok();
+        self.server.eventually("/version", |_| event().is_some()).await;
+        event().unwrap()["annotations"].take()
+    }
+}
+
+#[tokio::test]
+async fn a_policy_annotates_the_audit_event() {
+    let audited = Audited::start("Metadata").await;
+    let annotations = json!([{"key": "size", "valueExpression": "string(object.data.size)"}, {"key": "none", "valueExpression": "null"}]);
+    try_map(&audited.server, &json!({"auditAnnotations": annotations}), &json!({"validationActions": ["Audit"]}))
+        .await
+        .ok();
+    let annotations = audited.annotations().await;
+    assert_eq!([&annotations["test/size"], &annotations["test/none"]], [&json!("5"), &Value::Null]);
+    let failure: Value = text(&annotations["validation.policy.admission.k8s.io/validation_failure"]).parse().unwrap();
+    assert_eq!([&failure[0]["binding"], &failure[0]["message"]], ["test", "failed expression: false"]);
 }
 
 #[tokio::test]

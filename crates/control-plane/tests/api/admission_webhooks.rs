@@ -2,6 +2,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
+use crate::admission_policies::Audited;
 use crate::mock_webhook::{Answer, MockWebhook};
 use crate::support::{APPLY, Reply, TestServer, text};
 
@@ -37,6 +38,7 @@ fn behave(path: &str, request: &Value) -> Answer {
         "new-namespace" => add("/metadata/namespace", json!("kube-system")),
         "deny" => respond(json!({"allowed": false, "status": {"code": 200, "message": "no"}, "warnings": ["sorry"]})),
         "teapot" => respond(json!({"allowed": false, "status": {"code": 418, "reason": "Teapot"}})),
+        "noting" => respond(json!({"allowed": true, "auditAnnotations": {"seen": "yes", "bad key": "no"}})),
         "sidecar" => add("/spec/containers/-", json!({"name": "sidecar", "image": "i"})),
         "cpu" => add("/spec/targetCPUUtilizationPercentage", json!(33)),
         "a" | "b" | "c" => add("/data/trail", json!(format!("{}{path}", text(&request["object"]["data"]["trail"])))),
@@ -194,6 +196,37 @@ async fn an_apply_is_shown_as_the_create_or_update_that_it_is() {
         server.call("PATCH", &format!("{MAPS}/map?fieldManager=m")).body(APPLY, map.to_string()).send().await.ok();
         let request = &mock.take()[0].review["request"];
         assert_eq!([&request["operation"], &request["options"]["kind"], &request["options"]["fieldManager"]], expected);
+    }
+}
+
+#[tokio::test]
+async fn a_delete_shows_the_grace_period_that_a_pod_gets() {
+    let (server, mock) = start().await;
+    server.post("/api/v1/namespaces/default/serviceaccounts", &json!({"metadata": {"name": "web"}})).await.ok();
+    let spec =
+        json!({"serviceAccountName": "web", "nodeName": "node-1", "containers": [{"name": "main", "image": "i"}]});
+    server.post("/api/v1/namespaces/default/pods", &json!({"metadata": {"name": "web"}, "spec": spec})).await.ok();
+    configure(&server, VALIDATING, &[hook(&mock, "allow", json!({"rules": rule("", "v1", "pods")}))]).await;
+    server.delete("/api/v1/namespaces/default/pods/web").await.ok();
+    assert_eq!(mock.take()[0].review["request"]["options"]["gracePeriodSeconds"], 30);
+}
+
+#[tokio::test]
+async fn webhooks_annotate_the_audit_event_and_show_a_patch_only_with_the_request() {
+    let mock = MockWebhook::start(behave).await;
+    for (level, shows_patch) in [("Metadata", false), ("Request", true)] {
+        let audited = Audited::start(level).await;
+        let hooks = [hook(&mock, "a", json!({})), hook(&mock, "crash", json!({"failurePolicy": "Ignore"}))];
+        configure(&audited.server, MUTATING, &hooks).await;
+        configure(&audited.server, VALIDATING, &[hook(&mock, "noting", json!({}))]).await;
+        try_map(&audited.server).await.ok();
+        let annotations = audited.annotations().await;
+        let mutation: Value = text(&annotations["mutation.webhook.admission.k8s.io/round_0_index_0"]).parse().unwrap();
+        assert_eq!(mutation, json!({"configuration": "test", "webhook": "a.example.com", "mutated": true}));
+        assert_eq!(annotations["patch.webhook.admission.k8s.io/round_0_index_0"].is_string(), shows_patch);
+        assert_eq!(annotations["failed-open.mutation.webhook.admission.k8s.io/round_0_index_1"], "crash.example.com");
+        assert_eq!(annotations["noting.example.com/seen"], "yes");
+        assert!(annotations["noting.example.com/bad key"].is_null());
     }
 }
 

@@ -83,8 +83,14 @@ impl Store {
             let shows_object = self.policy.returns_deleted || self.strategy.holds_deletion(old);
             return Ok(Deleted { object: stored, is_gone: false, shows_object });
         }
-        run_mutating(Operation::Delete, None, Some(old), context).await?;
-        validate(Operation::Delete, None, Some(old), context).await?;
+        // Admission is told the grace period that the object gets, and not the one that was asked for.
+        let granted = self.strategy.grace_period(old, None).and(marked.meta().deletion_grace_period_seconds);
+        let settled = granted.map(|seconds| {
+            let options = DeleteOptions { grace_period_seconds: Some(seconds), ..options.clone() };
+            Context { options: Options::Delete(options), ..context.clone() }
+        });
+        run_mutating(Operation::Delete, None, Some(old), settled.as_ref().unwrap_or(context)).await?;
+        validate(Operation::Delete, None, Some(old), settled.as_ref().unwrap_or(context)).await?;
         if step != Step::Remove {
             stored = self.put(key, marked, Some(&stored), context).await?;
         }
