@@ -112,11 +112,13 @@ impl Cleanup {
 
 /// Deletes every object, and waits until their finalizers have let them go.
 async fn delete_all(objects: Api<Box<dyn Object>>) -> Result<()> {
+    objects.delete_all("", DeleteOptions::default()).await?;
     let mut watch = objects.watch("").await?;
     let (mut remaining, mut is_listed) = (HashSet::new(), false);
     while !(is_listed && remaining.is_empty()) {
         match watch.next_metadata().await.ok_or_else(|| ApiError::unavailable("the definition has changed"))?? {
             Event::Present(object) => {
+                // Another server may have let it in.
                 if object.deletion_timestamp.is_none() {
                     match objects.delete(&object.namespace, &object.name, DeleteOptions::default()).await {
                         Err(error) if !error.is_not_found() => return Err(error),

@@ -49,6 +49,10 @@ impl CustomKind {
         self.versions.iter().map(|(_, schema)| schema)
     }
 
+    pub(super) fn has_webhook(&self) -> bool {
+        self.webhook.is_some()
+    }
+
     fn schema_of(&self, api_version: &str) -> Option<&PackedSchema> {
         self.versions.iter().find(|(known, _)| known == api_version).map(|(_, schema)| &**schema)
     }

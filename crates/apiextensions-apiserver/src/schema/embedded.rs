@@ -7,6 +7,7 @@ use keelson_apimachinery::{names, validation};
 use serde_json::{Map, Value};
 
 use super::Structural;
+use super::prune::note_unknown;
 
 /// What to do about an `apiVersion`, `kind` or `metadata` of the wrong type.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,7 +73,7 @@ impl Structural {
     /// Like [`Self::validate_resources`], for any value, which may itself be a resource.
     pub(crate) fn validate_resource_value(&self, path: FieldPath<'_>, value: &Value, errors: &mut FieldErrors) {
         match (value, self.items()) {
-            _ if !self.contains.resources => {}
+            _ if !self.contains.resources || errors.is_full() => {}
             (Value::Object(fields), _) => {
                 if self.embeds_resource {
                     Self::validate_as_resource(path, fields, errors);
@@ -173,7 +174,7 @@ fn coerce_resource(
         json::read_value(metadata, &mut meta).map_err(|why| invalid("metadata", metadata, why.to_string()))?;
     for finding in findings {
         if let Finding::Unknown(field) = finding {
-            unknown.push(format!("{}.{field}", path.child("metadata")));
+            note_unknown(path.child("metadata").child(&field), unknown);
         }
     }
     *metadata = json::to_value(&meta);

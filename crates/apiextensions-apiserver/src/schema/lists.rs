@@ -13,7 +13,7 @@ impl Structural {
     /// Reports the repeated items of every set and map list in `value`.
     pub(crate) fn validate_lists(&self, path: FieldPath<'_>, value: &Node<'_>, errors: &mut FieldErrors) {
         match value {
-            _ if !self.contains.unique_lists => {}
+            _ if !self.contains.unique_lists || errors.is_full() => {}
             Node::Map(fields) => {
                 for (key, value) in fields.iter() {
                     if let Some(child) = self.child(key) {
@@ -59,7 +59,7 @@ fn report_repeats(path: FieldPath<'_>, identities: impl Iterator<Item = Value>, 
     for (index, identity) in identities.enumerate() {
         let count = counts.entry(json::to_string(&identity)).or_default();
         *count += 1;
-        if *count == 2 {
+        if *count == 2 && !errors.is_full() {
             errors.duplicate(path.index(index), identity);
         }
     }

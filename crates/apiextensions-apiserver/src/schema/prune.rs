@@ -5,6 +5,9 @@ use serde_json::{Map, Value};
 
 use super::{Additional, RESOURCE_FIELDS, Structural};
 
+/// As many as the decoder reports of a built-in kind.
+const MAX_UNKNOWN_PATHS: usize = 100;
+
 impl Structural {
     /// Prunes the fields of an object. Returns the paths of the unknown ones, sorted.
     pub(crate) fn prune_fields(&self, fields: &mut Map<String, Value>) -> Vec<String> {
@@ -54,7 +57,7 @@ fn prune_object(
             }
             None if is_open => {}
             None => {
-                unknown.push(path.child(key).to_string());
+                note_unknown(path.child(key), unknown);
                 return false;
             }
         }
@@ -65,12 +68,18 @@ fn prune_object(
 /// Where there is no schema, no field is known.
 fn empty_objects(value: &mut Value, path: FieldPath<'_>, unknown: &mut Vec<String>) {
     match value {
-        Value::Object(fields) => unknown.extend(std::mem::take(fields).keys().map(|key| path.child(key).to_string())),
+        Value::Object(fields) => std::mem::take(fields).keys().for_each(|key| note_unknown(path.child(key), unknown)),
         Value::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
                 empty_objects(item, path.index(index), unknown);
             }
         }
         _ => {}
+    }
+}
+
+pub(super) fn note_unknown(path: FieldPath<'_>, unknown: &mut Vec<String>) {
+    if unknown.len() < MAX_UNKNOWN_PATHS {
+        unknown.push(path.to_string());
     }
 }

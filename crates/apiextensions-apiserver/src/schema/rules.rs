@@ -193,7 +193,7 @@ impl RuleRun {
         Self { budget: Budget::VALIDATION, ratchets: false, errors: FieldErrors::new(), ratcheted: FieldErrors::new() }
     }
 
-    /// Runs the rules at and below `schema`. Breaks if they ran over a cost limit.
+    /// Runs the rules at and below `schema`. Breaks if they ran over a cost limit, or too many failed.
     pub(crate) fn run(
         &mut self,
         schema: &Structural,
@@ -238,6 +238,9 @@ impl RuleRun {
     }
 
     fn evaluate(&mut self, rule: &Rule, site: Site<'_>) -> ControlFlow<()> {
+        if self.errors.is_full() {
+            return ControlFlow::Break(());
+        }
         let type_name = site.schema.type_name.as_str();
         let programs = match rule.programs() {
             Ok(programs) => programs,
@@ -267,7 +270,9 @@ impl RuleRun {
             Ok(message) => {
                 let is_forgiven = self.ratchets && !is_transition && (site.is_anchor_unchanged)();
                 let failures = if is_forgiven { &mut self.ratcheted } else { &mut self.errors };
-                failures.push(rule.failure(path, type_name, message));
+                if !failures.is_full() {
+                    failures.push(rule.failure(path, type_name, message));
+                }
                 ControlFlow::Continue(())
             }
             // Never forgiven, since the rules after this one stay unchecked.

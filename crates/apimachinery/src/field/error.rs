@@ -134,6 +134,10 @@ impl FieldError {
         &self.detail
     }
 
+    pub(super) fn size(&self) -> usize {
+        self.field.len() + self.bad_value().map_or(0, str::len) + self.detail.len()
+    }
+
     /// The `message` of a `Status` cause, such as `Invalid value: -1: must be greater than or equal to 0`.
     pub fn body(&self) -> String {
         let detail = Some(self.detail()).filter(|detail| !detail.is_empty());

@@ -8,40 +8,54 @@ use serde::Serialize;
 use super::{ErrorType, FieldError, FieldPath};
 use crate::{go_format, names};
 
+const FULL_BYTES: usize = 1 << 20;
+
 /// The faults found so far, in order. It displays as upstream's aggregate: one message, or `[first, second]`, without
 /// repeats.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct FieldErrors(Vec<FieldError>);
+pub struct FieldErrors {
+    errors: Vec<FieldError>,
+    /// The length of all their text.
+    bytes: usize,
+}
 
 impl FieldErrors {
     /// No faults.
     pub const fn new() -> Self {
-        Self(Vec::new())
+        Self { errors: Vec::new(), bytes: 0 }
     }
 
     /// Whether nothing is wrong.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.errors.is_empty()
     }
 
     /// The number of faults.
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.errors.len()
+    }
+
+    /// Whether there is more to report than anyone will read. A walk over outside input stops then: each fault repeats
+    /// its path, so a long key above many faults would multiply.
+    pub fn is_full(&self) -> bool {
+        self.bytes > FULL_BYTES
     }
 
     /// The faults, in the order found.
     pub fn iter(&self) -> std::slice::Iter<'_, FieldError> {
-        self.0.iter()
+        self.errors.iter()
     }
 
     /// Adds a fault.
     pub fn push(&mut self, error: FieldError) {
-        self.0.push(error);
+        self.bytes += error.size();
+        self.errors.push(error);
     }
 
     /// Keeps only the faults that `keep` accepts.
     pub fn retain(&mut self, keep: impl FnMut(&FieldError) -> bool) {
-        self.0.retain(keep);
+        self.errors.retain(keep);
+        self.bytes = self.iter().map(FieldError::size).sum();
     }
 
     /// `Ok` if nothing is wrong.
@@ -193,19 +207,21 @@ impl std::error::Error for FieldErrors {}
 
 impl From<FieldError> for FieldErrors {
     fn from(error: FieldError) -> Self {
-        Self(vec![error])
+        Self::from_iter([error])
     }
 }
 
 impl Extend<FieldError> for FieldErrors {
     fn extend<I: IntoIterator<Item = FieldError>>(&mut self, errors: I) {
-        self.0.extend(errors);
+        errors.into_iter().for_each(|error| self.push(error));
     }
 }
 
 impl FromIterator<FieldError> for FieldErrors {
     fn from_iter<I: IntoIterator<Item = FieldError>>(errors: I) -> Self {
-        Self(Vec::from_iter(errors))
+        let mut all = Self::new();
+        all.extend(errors);
+        all
     }
 }
 
@@ -213,7 +229,7 @@ impl IntoIterator for FieldErrors {
     type Item = FieldError;
     type IntoIter = std::vec::IntoIter<FieldError>;
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        self.errors.into_iter()
     }
 }
 

@@ -16,7 +16,7 @@ use super::options::{self, ListOptions};
 use super::output::{Output, Shape};
 use crate::handler::{Response, full, respond, streamed};
 use crate::negotiation::{JSON, Media, not_acceptable};
-use crate::registry::{Encoded, Endpoint, storage_error};
+use crate::registry::{Encoded, Endpoint, Unindexed, storage_error};
 use crate::{Context, RequestInfo, Result};
 
 const BOOKMARK_PERIOD: Duration = Duration::from_secs(60);
@@ -48,12 +48,17 @@ pub(super) async fn watch(request: &Parts, info: &RequestInfo, context: Context)
         _ => context.assembly.policies.min_watch_timeout.mul_f64(1.0 + fastrand::f64()),
     };
     let format = BuildHasherDefault::<DefaultHasher>::default().hash_one((output, &endpoint.api_version));
+<<<<<<< HEAD
     let sent = context.assembly.environment.metrics.watch_events.with_label_values(&[
         &info.group,
         &info.resource,
         &info.version,
     ]);
     let encoder = Encoder { endpoint, output, format, headings: true, sent };
+=======
+    let encoder =
+        Encoder { endpoint, output, format, headings: true, unindexed: options.selection.unindexed().cloned() };
+>>>>>>> 0dbcf8a (Select by converted fields, and bound the faults of a custom resource)
     let watcher = match context.endpoint().watch(&context, options.selection, start).await? {
         Ok(watcher) => watcher,
         Err(error) => return Ok(respond(200, content_type, full(encoder.error(&storage_error(error))))),
@@ -135,11 +140,12 @@ impl Events {
 
     async fn encode(&mut self, event: Result<WatchEvent, StorageError>) -> Bytes {
         let encoded = match event {
+            Ok(WatchEvent::InitialEventsEnd(revision)) if self.bookmarks => self.encoder.bookmark(revision, true).await,
+            Ok(WatchEvent::InitialEventsEnd(_)) => Ok(Bytes::new()),
+            Ok(event) if self.encoder.unindexed.is_some() => Box::pin(self.encoder.if_selected(&event)).await,
             Ok(WatchEvent::Added(change)) => self.encoder.change("ADDED", &change).await,
             Ok(WatchEvent::Modified(change)) => self.encoder.change("MODIFIED", &change).await,
             Ok(WatchEvent::Deleted(change)) => self.encoder.change("DELETED", &change).await,
-            Ok(WatchEvent::InitialEventsEnd(revision)) if self.bookmarks => self.encoder.bookmark(revision, true).await,
-            Ok(WatchEvent::InitialEventsEnd(_)) => Ok(Bytes::new()),
             Err(error) => Err(storage_error(error)),
         };
         encoded.unwrap_or_else(|error| {
@@ -155,7 +161,11 @@ struct Encoder {
     /// Equal for all watchers that get the same bytes.
     format: u64,
     headings: bool,
+<<<<<<< HEAD
     sent: prometheus::IntCounter,
+=======
+    unindexed: Option<Unindexed>,
+>>>>>>> 0dbcf8a (Select by converted fields, and bound the faults of a custom resource)
 }
 
 impl Encoder {
@@ -172,6 +182,15 @@ impl Encoder {
             change.remember(self.format, event.clone());
         }
         Ok(event)
+    }
+
+    /// Such an event is this watcher's alone, since its type depends on the selector.
+    async fn if_selected(&mut self, event: &WatchEvent) -> Result<Bytes> {
+        let Some(unindexed) = &self.unindexed else { return Ok(Bytes::new()) };
+        match unindexed.event(&self.endpoint, event).await? {
+            Some((event_type, object)) => self.event(event_type, object).await,
+            None => Ok(Bytes::new()),
+        }
     }
 
     async fn bookmark(&mut self, revision: Revision, ends_initial_events: bool) -> Result<Bytes> {

@@ -10,6 +10,7 @@ use keelson_apimachinery::status::ApiError;
 use keelson_storage::{Freshness, ListRequest, Revision, StorageError, WatchRequest, WatchStart, Watcher};
 use serde_json::Value;
 
+use super::collection::FieldReader;
 use super::proposal::{Change, Edit, admit_create, validate};
 use super::scale::ScaleOf;
 use super::table::Printer;
@@ -69,6 +70,7 @@ pub struct Endpoint {
     pub schema: Option<Arc<dyn Fn(SchemaForm) -> Value + Send + Sync>>,
     /// The field selectors that it offers besides name and namespace, each with the name of its index.
     pub field_labels: Vec<(String, String)>,
+    pub(super) unindexed_fields: Vec<(String, FieldReader)>,
     pub(crate) printer: Option<Arc<Printer>>,
     pub(crate) backend: Backend,
     pub(super) ownership: FieldManager,
@@ -197,13 +199,18 @@ impl Endpoint {
         page.limit = page.limit.filter(|_| only_key.is_none());
         page.prefix = only_key.unwrap_or_else(|| prefix.clone());
         page.start = page.start.map(|start| format!("{prefix}{start}"));
+        let unindexed = selection.unindexed().cloned();
         page.filter = selection.into_filter(collection);
         let page = collection.cache.list(page).await.map_err(storage_error)?;
+        let mut items: Vec<_> = page.items.iter().map(|item| Encoded::from(&**item)).collect();
+        if let Some(unindexed) = &unindexed {
+            items = unindexed.select(self, items).await?;
+        }
         Ok(Listing {
-            items: page.items.iter().map(|item| Encoded::from(&**item)).collect(),
+            items,
             revision: page.revision,
             next: page.next.and_then(|next| next.strip_prefix(&prefix).map(Into::into)),
-            remaining: page.remaining,
+            remaining: page.remaining.filter(|_| unindexed.is_none()),
         })
     }
 

@@ -12,6 +12,7 @@ mod selection;
 mod store;
 mod strategy;
 pub mod table;
+mod unindexed;
 mod unstored;
 
 pub(crate) use encoded::Encoded;
@@ -26,6 +27,7 @@ pub(crate) use selection::Selection;
 pub use store::generate_name;
 pub(crate) use store::{Store, storage_error};
 pub use strategy::Strategy;
+pub(crate) use unindexed::Unindexed;
 pub use unstored::{Action, Connect, Stream, View};
 
 use keelson_apimachinery::meta::{Object, Time};

@@ -12,7 +12,7 @@ use keelson_apimachinery::scheme::{Defaults, Kind, TypedKind};
 use keelson_apimachinery::validation::{self, NameRule};
 use serde_json::Value;
 
-use super::collection::{Collection, Layout};
+use super::collection::{Collection, FieldReader, Layout};
 use super::hooks::AnyHooks;
 use super::scale::{AnyScalable, ScaleOf};
 use super::strategy::{AnyStrategy, Erased};
@@ -81,6 +81,7 @@ pub struct Resource {
     withheld_verbs: Vec<(&'static str, &'static str)>,
     printer: Option<Arc<Printer>>,
     field_labels: Vec<(String, String)>,
+    unindexed_fields: Vec<(String, FieldReader)>,
     deprecation: Option<String>,
     field_annotation: Option<&'static str>,
     schema: Option<Arc<dyn Fn(SchemaForm) -> Value + Send + Sync>>,
@@ -166,6 +167,7 @@ impl Resource {
             withheld_verbs: Vec::new(),
             printer: prints.then(|| Arc::new(Printer::plain())),
             field_labels: Vec::new(),
+            unindexed_fields: Vec::new(),
             deprecation: None,
             field_annotation: None,
             schema: None,
@@ -252,10 +254,19 @@ impl Resource {
 
     /// Adds a field selector. `read` gets the object at the version at which it was stored.
     pub fn field<T: Object>(mut self, label: &str, read: impl Fn(&T) -> String + Send + Sync + 'static) -> Self {
-        self.layout
-            .fields
-            .push((label.into(), Arc::new(move |object| object.downcast_ref().map(&read).unwrap_or_default())));
+        self.layout.fields.push((label.into(), field_reader(read)));
         self.field_labels.push((label.into(), label.into()));
+        self
+    }
+
+    /// Adds a field selector that cannot be told from the stored form. `read` gets the object at this version, so each
+    /// list or watch that uses it converts every object.
+    pub fn unindexed_field<T: Object>(
+        mut self,
+        label: &str,
+        read: impl Fn(&T) -> String + Send + Sync + 'static,
+    ) -> Self {
+        self.unindexed_fields.push((label.into(), field_reader(read)));
         self
     }
 
@@ -426,8 +437,13 @@ impl Resource {
             field_annotation: self.field_annotation,
             schema: self.schema.clone(),
             field_labels: self.field_labels.clone(),
+            unindexed_fields: self.unindexed_fields.clone(),
             printer,
             backend,
         }
     }
+}
+
+fn field_reader<T: Object>(read: impl Fn(&T) -> String + Send + Sync + 'static) -> FieldReader {
+    Arc::new(move |object| object.downcast_ref().map(&read).unwrap_or_default())
 }

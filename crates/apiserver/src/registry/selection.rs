@@ -8,8 +8,8 @@ use keelson_apimachinery::selector::{FieldRequirement, FieldSelector, Selector};
 use keelson_apimachinery::status::ApiError;
 use keelson_storage::{Filter, Item};
 
-use super::Endpoint;
 use super::collection::{Collection, split_key};
+use super::{Endpoint, Unindexed};
 use crate::Result;
 
 const NAME: &str = "metadata.name";
@@ -21,6 +21,7 @@ pub(crate) struct Selection {
     labels: Selector,
     /// Under the names by which they are indexed.
     fields: FieldSelector,
+    unindexed: Unindexed,
 }
 
 impl Selection {
@@ -30,7 +31,13 @@ impl Selection {
             requirement.field = indexed_name(endpoint, &requirement.field)?.to_owned();
             Ok(requirement)
         };
-        Ok(Self { labels, fields: fields.requirements().iter().map(indexed).collect::<Result<_>>()? })
+        let (unindexed, others) = Unindexed::split(endpoint, fields);
+        Ok(Self { labels, fields: others.into_iter().map(indexed).collect::<Result<_>>()?, unindexed })
+    }
+
+    /// What the cache cannot select by, if there is any such thing.
+    pub(crate) fn unindexed(&self) -> Option<&Unindexed> {
+        Some(&self.unindexed).filter(|unindexed| !unindexed.is_empty())
     }
 
     /// The key of the only object that can be selected, if there is such a one.

@@ -43,6 +43,11 @@ impl Change {
         &self.item
     }
 
+    /// The state before the change, if there was one.
+    pub fn previous(&self) -> Option<&Arc<Item>> {
+        self.origin.as_ref()?.0.before.as_ref()
+    }
+
     /// The revision to show on the object. For a deletion it is that of the deletion, not that of the item.
     pub fn revision(&self) -> Revision {
         self.origin.as_ref().map_or(self.item.revision(), |(transition, _)| transition.revision)

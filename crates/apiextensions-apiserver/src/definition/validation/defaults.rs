@@ -11,7 +11,7 @@ use crate::schema::{Malformed, Previous, RESOURCE_FIELDS, RuleRun, Structural, S
 
 pub(super) fn validate(path: FieldPath<'_>, root: &JSONSchemaProps, compiled: &Structural, errors: &mut FieldErrors) {
     let mut check = Check { rules: RuleRun::strict(), errors };
-    // A break means that the rules' budget is spent, which has been reported.
+    // A break has left an error behind.
     let _ = check.level(path, root, compiled, Place::Root);
 }
 
@@ -68,6 +68,9 @@ impl Check<'_> {
         schema: &Structural,
         place: Place<'_>,
     ) -> ControlFlow<()> {
+        if self.errors.is_full() {
+            return ControlFlow::Break(());
+        }
         let mut value = default.clone();
         if !matches!(place, Place::Meta(_)) && schema.has_unknown_fields(default) {
             self.errors.invalid(path, default, "must not have unknown fields");

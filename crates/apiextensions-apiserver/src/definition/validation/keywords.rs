@@ -46,6 +46,9 @@ struct Walk<'a, 'b> {
 
 impl Walk<'_, '_> {
     fn level(&mut self, path: FieldPath<'_>, schema: &Schema, scope: Scope<'_>) {
+        if self.errors.is_full() {
+            return;
+        }
         let before = self.errors.len();
         self.own_keywords(path, schema, scope);
         self.children(path, schema, scope);

@@ -19,7 +19,9 @@ const MAX_BLAMED: usize = 4;
 /// Validates what can be told of a level's rules without compiling them.
 pub(super) fn validate_fields(path: FieldPath<'_>, schema: &JSONSchemaProps, errors: &mut FieldErrors) {
     for (index, rule) in schema.x_kubernetes_validations.iter().enumerate() {
-        validate_rule_fields(path.child(RULES).index(index), rule, schema, errors);
+        if !errors.is_full() {
+            validate_rule_fields(path.child(RULES).index(index), rule, schema, errors);
+        }
     }
 }
 
@@ -87,6 +89,9 @@ impl<'a> RuleCheck<'a> {
             return self.errors.internal(list, "rules are declared on a schema that has no type in CEL");
         }
         for (index, rule) in rules.iter().enumerate() {
+            if self.errors.is_full() {
+                return;
+            }
             let occurrences = occurrences.unwrap_or_else(|| rule.self_type().max_occurrences());
             self.compile_rule(list.index(index), rule, occurrences, uncorrelated);
         }

@@ -91,6 +91,9 @@ pub(super) fn for_each_branch<'a>(
 
 impl<'a> Check<'a> {
     fn level(&mut self, path: FieldPath<'_>, schema: &'a Schema, level: Level) {
+        if self.errors.is_full() {
+            return;
+        }
         validate_type(path, schema, level, &mut self.errors);
         validate_extensions(path, schema, level, &mut self.errors);
         if level == Level::Root || schema.x_kubernetes_embedded_resource {
@@ -125,7 +128,7 @@ impl<'a> Check<'a> {
     }
 
     fn inside_junctor(&mut self, path: FieldPath<'_>, schema: &'a Schema, exempt: &[&Schema]) {
-        if exempt.iter().any(|exempt| std::ptr::eq(*exempt, schema)) {
+        if self.errors.is_full() || exempt.iter().any(|exempt| std::ptr::eq(*exempt, schema)) {
             return;
         }
         forbid_structure(path, schema, &mut self.errors);
@@ -143,6 +146,7 @@ impl<'a> Check<'a> {
         for_each_branch(path, branch, &mut |path, branch| self.declared(path, branch, outer_path, outer));
         let mut descend = |path: FieldPath<'_>, branch, outer_path: FieldPath<'_>, outer| match outer {
             Some(outer) => self.declared(path, branch, outer_path, outer),
+            None if self.errors.is_full() => {}
             None => self.errors.required(outer_path, format_args!("because it is defined in {path}")),
         };
         if let Some(items) = source::items(branch) {

@@ -148,6 +148,9 @@ impl Verdict {
         value: &Node<'_>,
         previous: Option<&Previous<'_>>,
     ) {
+        if self.errors.is_full() {
+            return;
+        }
         let verdict = self.apart(schema, path, value, previous);
         if verdict.errors.is_empty() || !previous.is_some_and(|previous| previous.is_unchanged(value)) {
             self.absorb(verdict);
@@ -287,12 +290,14 @@ impl Verdict {
                 let is_type = path.is_empty() && matches!(key, "apiVersion" | "kind");
                 let previous = previous.filter(|_| !is_type).and_then(|previous| previous.child(key));
                 self.ratcheted(child, path.child(key), &value, previous.as_ref());
-            } else if matches!(schema.additional, Additional::Forbidden) {
+            } else if matches!(schema.additional, Additional::Forbidden) && !self.errors.is_full() {
                 self.errors.invalid(path, key, format_args!("{}.{key} in body is a forbidden property", name(path)));
             }
         }
         for missing in schema.checks.required.iter().filter(|name| fields.get(name).is_none()) {
-            self.errors.required(path.child(missing), "");
+            if !self.errors.is_full() {
+                self.errors.required(path.child(missing), "");
+            }
         }
     }
 
