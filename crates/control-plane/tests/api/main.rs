@@ -1,6 +1,7 @@
 //! The whole server, driven through HTTP. Expectations are upstream's answers.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail the test by panicking")]
 
+mod access;
 mod admission_policies;
 mod admission_webhooks;
 mod aggregation;

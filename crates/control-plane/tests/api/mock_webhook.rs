@@ -16,6 +16,8 @@ use tokio::task::JoinSet;
 pub(crate) enum Answer {
     /// Returns the review with this `response`, which gets the request's `uid` unless it has one.
     Response(Value),
+    /// Sends this document.
+    Json(Value),
     /// Sends this status code and body.
     Raw(u16, &'static str),
     Hang,
@@ -30,8 +32,8 @@ pub(crate) struct Received {
     pub(crate) review: Value,
 }
 
-/// Decides by the path and the review's `request`.
-type Behaviour = fn(&str, &Value) -> Answer;
+/// Decides by the path and the review's `request` or `spec`.
+type Behaviour = Arc<dyn Fn(&str, &Value) -> Answer + Send + Sync>;
 
 /// Its certificate is valid for `127.0.0.1` and for the Service `default/hooks`.
 pub(crate) struct MockWebhook {
@@ -43,7 +45,8 @@ pub(crate) struct MockWebhook {
 }
 
 impl MockWebhook {
-    pub(crate) async fn start(behaviour: Behaviour) -> Self {
+    pub(crate) async fn start(behaviour: impl Fn(&str, &Value) -> Answer + Send + Sync + 'static) -> Self {
+        let behaviour: Behaviour = Arc::new(behaviour);
         let identity = rcgen::generate_simple_self_signed(["127.0.0.1".into(), "hooks.default.svc".into()]).unwrap();
         let tls = rustls::ServerConfig::builder_with_provider(keelson_apiserver::serving::crypto_provider());
         let key = identity.signing_key.serialize_der().try_into().unwrap();
@@ -57,8 +60,9 @@ impl MockWebhook {
         listener.spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((stream, _)) = socket.accept().await {
-                let (handshake, log) = (tls.accept(stream), Arc::clone(&log));
-                let service = hyper::service::service_fn(move |request| serve(request, behaviour, Arc::clone(&log)));
+                let (handshake, behaviour, log) = (tls.accept(stream), Arc::clone(&behaviour), Arc::clone(&log));
+                let service =
+                    hyper::service::service_fn(move |request| serve(request, Arc::clone(&behaviour), Arc::clone(&log)));
                 connections.spawn(async move {
                     let stream = TokioIo::new(handshake.await.ok()?);
                     hyper::server::conn::http1::Builder::new().serve_connection(stream, service).await.ok()
@@ -84,11 +88,12 @@ async fn serve(
     log: Arc<Mutex<Vec<Received>>>,
 ) -> Result<http::Response<Full<Bytes>>, Infallible> {
     let (head, body) = request.into_parts();
-    let review: Value = serde_json::from_slice(&body.collect().await.unwrap().to_bytes()).unwrap();
+    let review: Value = serde_json::from_slice(&body.collect().await.unwrap().to_bytes()).unwrap_or_default();
     let path = &head.uri.path()[1..];
     log.lock().unwrap().push(Received { path: path.into(), headers: head.headers, review: review.clone() });
-    let (code, body) = match behaviour(path, &review["request"]) {
+    let (code, body) = match behaviour(path, review.get("spec").unwrap_or(&review["request"])) {
         Answer::Hang => std::future::pending().await,
+        Answer::Json(document) => (200, document.to_string()),
         Answer::Raw(code, body) => (code, body.to_owned()),
         Answer::Response(mut response) => {
             response.as_object_mut().unwrap().entry("uid").or_insert_with(|| review["request"]["uid"].clone());

@@ -5,6 +5,7 @@ mod certificates;
 mod configuration;
 mod default_ingress_class;
 mod limit_ranger;
+mod node_restriction;
 mod plugins;
 mod pod_resources;
 mod pod_security;

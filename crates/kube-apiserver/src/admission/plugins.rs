@@ -18,6 +18,7 @@ use super::certificates::{CertificateApproval, CertificateSigning, CertificateSu
 use super::configuration::DocumentType;
 use super::default_ingress_class::DefaultIngressClass;
 use super::limit_ranger::LimitRanger;
+use super::node_restriction::NodeRestriction;
 use super::pod_security::{self, PodSecurity};
 use super::priority::Priority;
 use super::resource_quota::{self, ResourceQuota};
@@ -30,6 +31,7 @@ pub(super) const PLUGINS: &[Plugin] = &[
     default("NamespaceLifecycle", |_| ready(NamespaceLifecycle)),
     default("LimitRanger", |_| ready(LimitRanger)),
     default("ServiceAccount", |_| ready(ServiceAccount)),
+    optional("NodeRestriction", |_| ready(NodeRestriction)),
     default("TaintNodesByCondition", |_| ready(TaintNodesByCondition)),
     optional("AlwaysPullImages", |_| ready(AlwaysPullImages)),
     default("PodSecurity", pod_security),

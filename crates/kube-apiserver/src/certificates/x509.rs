@@ -31,6 +31,13 @@ pub(crate) fn requested_organizations(pem: &[u8]) -> Result<Vec<String>, String>
     names.map(|name| name.as_str().map(str::to_owned).map_err(|error| format!("x509: {error}"))).collect()
 }
 
+/// The name that a client would have with the requested certificate.
+pub(crate) fn requested_common_name(pem: &[u8]) -> Option<String> {
+    let block = first_request(pem).ok()?;
+    let request = parse_request(&block).ok()?;
+    request.certification_request_info.subject.iter_common_name().last()?.as_str().ok().map(str::to_owned)
+}
+
 /// Checks that `pem` holds certificates, one at least, and nothing else.
 pub(super) fn verify_chain(pem: &[u8]) -> Result<(), String> {
     let blocks: Vec<_> = Pem::iter_from_buffer(pem).map_while(Result::ok).collect();

@@ -22,7 +22,7 @@ pub(super) fn effort(held: &[&PolicyRule], wanted: &[PolicyRule]) -> usize {
         let objects = rule.api_groups.len().saturating_mul(rule.resources.len());
         let targets =
             objects.saturating_mul(rule.resource_names.len().max(1)).saturating_add(rule.non_resource_urls.len());
-        targets.saturating_mul(rule.verbs.len())
+        targets.saturating_mul(rule.verbs.len().max(1))
     };
     wanted
         .iter()

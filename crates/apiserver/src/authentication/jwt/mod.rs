@@ -6,6 +6,8 @@ mod algorithm;
 mod claims;
 mod public_key;
 mod signing_key;
+#[cfg(test)]
+mod tests;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;

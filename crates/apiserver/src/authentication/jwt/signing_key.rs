@@ -27,7 +27,7 @@ impl SigningKey {
 
     /// A new ECDSA key on P-256.
     pub fn generate() -> Result<Self, KeyError> {
-        let key = rcgen::KeyPair::generate().map_err(|_| KeyError::Signing)?;
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(|_| KeyError::Signing)?;
         Self::from_pem(&key.serialize_pem())
     }
 

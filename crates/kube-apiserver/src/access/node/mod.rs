@@ -36,6 +36,10 @@ impl Authorizer for NodeAuthorizer {
         match access(request, node) {
             Access::Allowed => Decision::allow(),
             Access::Refused(reason) => Decision::no_opinion(reason),
+            Access::OtherNodes => {
+                let others = if request.name.is_empty() { "all nodes".into() } else { format!("'{}'", request.name) };
+                Decision::no_opinion(format!("node '{node}' cannot read {others}, only its own Node object"))
+            }
             Access::IfTied(_) if request.name.is_empty() => Decision::no_opinion("No Object name found"),
             Access::IfTied(kind) => {
                 match self.0.ties(&Vertex::new(kind, request.namespace, request.name), node).await {
@@ -62,10 +66,12 @@ enum Access {
     /// Allowed if the object, which is of this kind, is tied to the node.
     IfTied(Kind),
     Refused(&'static str),
+    /// Refused, for reading more than the node's own object.
+    OtherNodes,
 }
 
 fn access(request: &Attributes<'_>, node: &str) -> Access {
-    use Access::{Allowed, IfTied, Refused};
+    use Access::{Allowed, IfTied, OtherNodes, Refused};
 
     let (verb, subresource) = (request.verb, request.subresource);
     let reads = matches!(verb, "get" | "list" | "watch") && subresource.is_empty();
@@ -90,7 +96,7 @@ fn access(request: &Attributes<'_>, node: &str) -> Access {
         }
         ("", "pods", ..) if reads => IfTied(Kind::Pod),
         ("", "pods", "", "create" | "delete") | ("", "pods", "eviction", "create") => Allowed,
-        ("", "nodes", ..) if reads && request.name != node => Refused("a node can read only its own Node object"),
+        ("", "nodes", ..) if reads && request.name != node => OtherNodes,
         ("", "nodes" | "services", ..) if reads => Allowed,
         ("", "nodes" | "events", "", "create" | "update" | "patch")
         | ("", "nodes" | "pods", "status", "update" | "patch") => Allowed,
@@ -98,7 +104,13 @@ fn access(request: &Attributes<'_>, node: &str) -> Access {
         ("coordination.k8s.io", "leases", ..) if request.namespace != LEASE_NAMESPACE => {
             Refused("can only access leases in the \"kube-node-lease\" system namespace")
         }
-        ("coordination.k8s.io", "leases", ..) | ("storage.k8s.io", "csinodes", ..) => own_object(request, node),
+        ("coordination.k8s.io", "leases", ..) | ("storage.k8s.io", "csinodes", ..) if is_own(request, node) => Allowed,
+        ("coordination.k8s.io", "leases", ..) => {
+            Refused("can only access node lease with the same name as the requesting node")
+        }
+        ("storage.k8s.io", "csinodes", ..) => {
+            Refused("can only access CSINode with the same name as the requesting node")
+        }
         ("storage.k8s.io", "volumeattachments", ..) => gets(Kind::VolumeAttachment),
         ("resource.k8s.io", "resourceclaims", ..) => gets(Kind::ResourceClaim),
         ("resource.k8s.io", "resourceslices", "", _) => resource_slice(request, node),
@@ -111,14 +123,9 @@ fn access(request: &Attributes<'_>, node: &str) -> Access {
 }
 
 /// For a kind of which each node has one object, under its own name. A create has no name yet.
-fn own_object(request: &Attributes<'_>, node: &str) -> Access {
-    match (request.subresource, request.verb) {
-        ("", "create") => Access::Allowed,
-        ("", "get" | "update" | "patch" | "delete") if request.name == node => Access::Allowed,
-        _ => Access::Refused(
-            "can only get, create, update, patch or delete the object with the same name as the requesting node",
-        ),
-    }
+fn is_own(request: &Attributes<'_>, node: &str) -> bool {
+    let is_named = matches!(request.verb, "get" | "update" | "patch" | "delete") && request.name == node;
+    request.subresource.is_empty() && (request.verb == "create" || is_named)
 }
 
 fn resource_slice(request: &Attributes<'_>, node: &str) -> Access {
