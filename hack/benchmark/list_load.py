@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import time
-from contextlib import closing
-from http.client import HTTPConnection
 from typing import Any
 
 from bench import Bench, Result, check_pod, require
 from generator import Job
 from meter import with_parts
-from servers import Etcd
 
 # What an informer asks for, and what upstream answers from its cache whatever the version of etcd.
 CACHED = "resourceVersion=0"
@@ -69,12 +66,6 @@ def concurrent(bench: Bench) -> Result:
     return bench.timed(_job(bench, CACHED, 20, in_flight=20))
 
 
-def _healthy(etcd: Etcd) -> bool:
-    with closing(HTTPConnection("127.0.0.1", etcd.port, timeout=5)) as connection:
-        connection.request("GET", "/health")
-        return connection.getresponse().status == 200
-
-
 def restart(bench: Bench) -> Result:
     """From kill -9 of everything until the server is ready and can answer a question about all the pods."""
     pods, server = _populated(bench), bench.server
@@ -83,7 +74,7 @@ def restart(bench: Bench) -> Result:
     started = time.monotonic()
     if etcd := server.etcd:
         etcd.process.start()
-        etcd.process.wait_until(lambda: _healthy(etcd), bench.patience)
+        etcd.process.wait_until(etcd.is_healthy, bench.patience)
     server.process.start()
     server.process.wait_until(lambda: server.request("GET", "/readyz")[0] == 200, bench.patience)
     ready = time.monotonic() - started
