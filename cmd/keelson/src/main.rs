@@ -1,16 +1,18 @@
 //! The combined control plane.
 
-use keelson_control_plane::{UpOptions, flags};
+use keelson_control_plane::{SnapshotOptions, UpOptions, flags};
 
 /// A Kubernetes control plane in one small program.
 #[derive(clap::Parser)]
 #[command(name = "keelson", version)]
 enum Command {
     Up(Box<UpOptions>),
+    Snapshot(Box<SnapshotOptions>),
 }
 
 fn main() -> std::process::ExitCode {
     flags::main(async |command| match command {
         Command::Up(options) => options.with_descriptions(keelson_descriptions::load).run().await,
+        Command::Snapshot(options) => options.run().await,
     })
 }

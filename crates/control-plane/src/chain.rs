@@ -7,6 +7,7 @@ use keelson_apiserver::{ApiService, Environment};
 use keelson_storage::Storage;
 
 use crate::ServerOptions;
+use crate::peers::Identity;
 
 impl ServerOptions {
     /// Opens the store and builds the server on it. It listens nowhere, and is not started yet.
@@ -17,6 +18,10 @@ impl ServerOptions {
     /// Like [`build`](Self::build), on a store that is open already and that other servers may share.
     pub fn build_on(&self, storage: Arc<dyn Storage>) -> Result<ApiService, StartError> {
         let environment = Environment::new(storage);
+        if self.storage.is_shared() {
+            let address = self.built_in.advertise_address.unwrap_or(self.serving.bind_address);
+            Identity::new((address, self.built_in.secure_port).into())?.announce(&environment);
+        }
         let custom = keelson_apiextensions_apiserver::server(&environment, None);
         let head = keelson_kube_apiserver::server(&environment, &self.built_in, Some(custom));
         let mut policies = self.access.install(&head, &self.built_in)?;

@@ -11,7 +11,8 @@
 //! # }
 //! ```
 //!
-//! [`ServerOptions`] and [`UpOptions`] are the programs `kube-apiserver` and `keelson up`.
+//! [`ServerOptions`], [`UpOptions`] and [`SnapshotOptions`] are the programs `kube-apiserver`, `keelson up` and
+//! `keelson snapshot`.
 
 mod builder;
 mod chain;
@@ -19,9 +20,11 @@ mod controllers;
 mod kubeconfig;
 mod manifests;
 mod options;
+mod peers;
 mod pki;
 mod plane;
 mod server;
+mod snapshot;
 mod startup;
 mod up;
 
@@ -30,4 +33,5 @@ pub use controllers::Controller;
 pub use keelson_apiserver::options::{StartError, flags};
 pub use options::ServerOptions;
 pub use plane::ControlPlane;
+pub use snapshot::SnapshotOptions;
 pub use up::UpOptions;

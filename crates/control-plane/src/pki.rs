@@ -1,5 +1,7 @@
 //! The control plane's own certificate authority, and its key for service account tokens.
 
+use std::fs::{DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use keelson_apiserver::authentication::MASTERS;
@@ -28,6 +30,8 @@ pub(crate) struct Credentials {
 
 impl Pki {
     pub(crate) fn open(folder: &Path) -> Result<Self, StartError> {
+        // Servers on one etcd may share the folder, and must not each make their own keys.
+        let _lock = lock(folder).map_err(|error| StartError::in_file("the control plane's keys in", folder, error))?;
         let new_key = || Ok(KeyPair::generate()?.serialize_pem());
         kept(&folder.join("sa.key"), new_key)?;
         let key_file = folder.join("ca.key");
@@ -72,6 +76,12 @@ impl Pki {
         let key = KeyPair::generate()?;
         Ok(Credentials { certificate: parameters.signed_by(&key, &self.issuer)?.pem(), key: key.serialize_pem() })
     }
+}
+
+fn lock(folder: &Path) -> std::io::Result<File> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let lock = File::open(folder)?;
+    lock.lock().map(|()| lock)
 }
 
 fn named(common_name: &str, mut parameters: CertificateParams) -> CertificateParams {

@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use keelson_apiserver::Environment;
 use keelson_apiserver::options::{StartError, read_file, write_private_file};
 use keelson_apiserver::serving::Identity;
 
 use crate::kubeconfig::Kubeconfig;
 use crate::pki::Pki;
 use crate::plane::Access;
-use crate::{ControlPlane, Controller, ServerOptions};
+use crate::{ControlPlane, Controller, ServerOptions, controllers};
 
 const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
 
@@ -25,18 +24,28 @@ pub(crate) struct Startup {
 impl Startup {
     pub(crate) async fn start(mut self) -> Result<ControlPlane, StartError> {
         let (listener, address) = self.options.listen().await?;
-        // The store comes before the keys: its lock keeps a second process from making others in the same folder.
+        // Beside etcd, the data folder holds only the keys.
+        let folder = self.options.storage.data_dir.clone();
+        if self.options.storage.is_shared() {
+            self.options.storage.data_dir = None;
+        }
+        // The store comes before the keys, so that nothing is written to a folder that it refuses.
         let storage = self.options.storage.open().await?;
         // The authenticators take files, and look at them again from time to time.
         let scratch = tempfile::tempdir()
             .map_err(|error| StartError::new(format_args!("cannot make a temporary folder: {error}")))?;
-        let pki = Pki::open(&self.options.storage.data_dir.as_deref().unwrap_or(scratch.path()).join("pki"))?;
+        let pki = Pki::open(&folder.as_deref().unwrap_or(scratch.path()).join("pki"))?;
         self.trust(&pki, scratch.path())?;
         let tokens = self.issue_tokens(scratch.path())?;
         let (identity, authority) = self.identity(&pki)?;
         let service = self.options.build_on(storage)?;
 
-        self.start_controllers(service.environment(), &authority);
+        controllers::start(
+            self.controllers,
+            service.environment(),
+            authority.clone(),
+            self.options.storage.is_shared(),
+        )?;
         let host = if address.ip().is_unspecified() { IpAddr::from(Ipv4Addr::LOCALHOST) } else { address.ip() };
         let url = format!("https://{}", SocketAddr::new(host, address.port()));
         let kubeconfig = Kubeconfig::new(&url, &authority, &pki.administrator()?);
@@ -90,10 +99,6 @@ impl Startup {
         let identity =
             Identity::from_pem(made.certificate.as_bytes(), made.key.as_bytes(), true).map_err(StartError::new)?;
         Ok((identity, pki.authority.clone()))
-    }
-
-    fn start_controllers(&self, environment: &Environment, authority: &str) {
-        self.controllers.iter().for_each(|controller| controller.start(environment, authority));
     }
 }
 

@@ -10,12 +10,12 @@ use keelson_apiserver::options::{StartError, termination};
 use crate::startup::Startup;
 use crate::{Controller, ServerOptions};
 
-const DEFAULT_FOLDER: &str = ".keelson";
+pub(crate) const DEFAULT_FOLDER: &str = ".keelson";
 
 /// Run a control plane on this machine
 ///
 /// Without flags it listens on 127.0.0.1:6443, and keeps its objects, its keys and a kubeconfig in ./.keelson. It also
-/// takes all the flags of kube-apiserver.
+/// takes all the flags of kube-apiserver. With --etcd-servers the folder holds only the keys and the kubeconfig.
 #[derive(Debug, Clone, clap::Args)]
 #[command(
     mut_arg("bind_address", |flag| flag.default_value("127.0.0.1")),
@@ -49,8 +49,8 @@ impl UpOptions {
         let Self { kubeconfig, controllers, server: mut options } = self;
         options.begin_logging()?;
         let stop = termination()?;
-        if !options.storage.is_chosen() {
-            options.storage.data_dir = Some(DEFAULT_FOLDER.into());
+        if !options.storage.in_memory {
+            options.storage.data_dir.get_or_insert(DEFAULT_FOLDER.into());
         }
         let folder = options.storage.data_dir.clone();
         let plane = Startup { options, controllers, users: Vec::new() }.start().await?;

@@ -11,11 +11,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use clap::ValueEnum;
+use futures::FutureExt;
+use futures::future::{BoxFuture, lazy};
 use keelson_apimachinery::meta::{GroupResource, Object, ObjectMeta};
 use keelson_apimachinery::status::ApiError;
 use keelson_apiserver::client::{Api, Client};
+use keelson_apiserver::options::StartError;
 use keelson_apiserver::registry::Endpoint;
 use keelson_apiserver::{Environment, Result};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use crate::peers;
 
 /// The field manager of the controllers' writes, as on a cluster.
 const MANAGER: &str = "kube-controller-manager";
@@ -58,22 +65,44 @@ impl Controller {
         Ok(&enabled - &disabled)
     }
 
-    /// Runs it for as long as the server does.
-    pub(crate) fn start(self, environment: &Environment, root_ca: &str) {
-        let client = environment.client().clone();
+    fn run(self, client: Client, catalog_changes: watch::Receiver<u64>, root_ca: &str) -> BoxFuture<'static, ()> {
         match self {
-            Self::GarbageCollector => environment.spawn(garbage_collector::run(client, environment.catalog_changes())),
-            Self::Namespace => environment.spawn(namespace_deletion::run(client)),
-            Self::ServiceAccount => {
-                environment
-                    .on_start("default-service-account", namespace_defaults::first_service_account(client.clone()));
-                environment.spawn(namespace_defaults::service_accounts(client));
-            }
-            Self::RootCa => environment.spawn(namespace_defaults::root_ca(client, root_ca.to_owned())),
-            Self::ClusterRoleAggregation => environment.spawn(role_aggregation::run(client)),
-            Self::VolumeProtection => environment.spawn(volume_protection::run(client)),
+            Self::GarbageCollector => garbage_collector::run(client, catalog_changes).boxed(),
+            Self::Namespace => namespace_deletion::run(client).boxed(),
+            Self::ServiceAccount => namespace_defaults::service_accounts(client).boxed(),
+            Self::RootCa => namespace_defaults::root_ca(client, root_ca.to_owned()).boxed(),
+            Self::ClusterRoleAggregation => role_aggregation::run(client).boxed(),
+            Self::VolumeProtection => volume_protection::run(client).boxed(),
         }
     }
+}
+
+/// Runs controllers for as long as the server does or, on a store that is shared, while it is the leader.
+pub(crate) fn start(
+    controllers: BTreeSet<Controller>,
+    environment: &Environment,
+    root_ca: String,
+    is_shared: bool,
+) -> Result<(), StartError> {
+    let (client, catalog_changes) = (environment.client().clone(), environment.catalog_changes());
+    if controllers.contains(&Controller::ServiceAccount) {
+        environment.on_start("default-service-account", namespace_defaults::first_service_account(client.clone()));
+    }
+    // A server with nothing to run must not take the lead from one that has.
+    if controllers.is_empty() {
+        return Ok(());
+    }
+    let run_all = move || {
+        let each = controllers.iter().map(|one| one.run(client.clone(), catalog_changes.clone(), &root_ca));
+        // Dropping the set ends them all. The panic of one leaves the others running.
+        let mut running: JoinSet<()> = each.collect();
+        async move { while running.join_next().await.is_some() {} }.boxed()
+    };
+    if is_shared {
+        return peers::while_leading(environment, run_all);
+    }
+    environment.spawn(lazy(move |_| run_all()).flatten());
+    Ok(())
 }
 
 /// Every resource whose objects can be listed and deleted, at the version that needs no conversion if that is served.
