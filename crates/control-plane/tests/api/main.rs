@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail the test by panicking")]
 
 mod access;
+mod admission_plugins;
 mod admission_policies;
 mod admission_webhooks;
 mod aggregation;
@@ -10,15 +11,8 @@ mod controllers;
 mod core;
 mod discovery;
 mod mock_webhook;
-mod ownership;
-mod pods;
-mod admission_plugins;
-mod admission_plugins;
-mod admission_policies;
-mod admission_webhooks;
-mod core;
-mod mock_webhook;
 mod other_groups;
+mod ownership;
 mod pods;
 mod support;
 mod verbs;
