@@ -48,17 +48,13 @@ pub(super) async fn watch(request: &Parts, info: &RequestInfo, context: Context)
         _ => context.assembly.policies.min_watch_timeout.mul_f64(1.0 + fastrand::f64()),
     };
     let format = BuildHasherDefault::<DefaultHasher>::default().hash_one((output, &endpoint.api_version));
-<<<<<<< HEAD
     let sent = context.assembly.environment.metrics.watch_events.with_label_values(&[
         &info.group,
         &info.resource,
         &info.version,
     ]);
-    let encoder = Encoder { endpoint, output, format, headings: true, sent };
-=======
-    let encoder =
-        Encoder { endpoint, output, format, headings: true, unindexed: options.selection.unindexed().cloned() };
->>>>>>> 0dbcf8a (Select by converted fields, and bound the faults of a custom resource)
+    let unindexed = options.selection.unindexed().cloned();
+    let encoder = Encoder { endpoint, output, format, headings: true, sent, unindexed };
     let watcher = match context.endpoint().watch(&context, options.selection, start).await? {
         Ok(watcher) => watcher,
         Err(error) => return Ok(respond(200, content_type, full(encoder.error(&storage_error(error))))),
@@ -161,11 +157,8 @@ struct Encoder {
     /// Equal for all watchers that get the same bytes.
     format: u64,
     headings: bool,
-<<<<<<< HEAD
     sent: prometheus::IntCounter,
-=======
     unindexed: Option<Unindexed>,
->>>>>>> 0dbcf8a (Select by converted fields, and bound the faults of a custom resource)
 }
 
 impl Encoder {
