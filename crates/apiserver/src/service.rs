@@ -141,10 +141,10 @@ impl Assembly {
             if let Some(response) = self.openapi.serve(&self.head, &info, request.headers()).await? {
                 return Ok(response);
             }
-        } else if let Some(served) = self.head.group_version(&info.group, &info.version) {
-            if let Some(endpoint) = endpoints::find(&served, &info)? {
-                return endpoints::serve(self, endpoint, info, request).await;
-            }
+        } else if let Some(served) = self.head.group_version(&info.group, &info.version)
+            && let Some(endpoint) = endpoints::find(&served, &info)?
+        {
+            return endpoints::serve(self, endpoint, info, request).await;
         }
         if !self.environment.started.is_cancelled() {
             // A 404 would tell a garbage collector that a custom resource, not yet installed, is gone.

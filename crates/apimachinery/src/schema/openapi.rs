@@ -21,9 +21,12 @@ pub(crate) struct Definition {
 #[derive(Debug)]
 pub(super) struct ListDefinition {
     pub(super) items: Link,
-    /// `None` for an atomic list and empty for a set; otherwise the names of the keys, each with its default.
-    pub(super) keys: Option<Box<[(Box<str>, Option<Value>)]>>,
+    /// `None` for an atomic list and empty for a set.
+    pub(super) keys: Option<Box<[ListKey]>>,
 }
+
+/// A key's name and its default.
+type ListKey = (Box<str>, Option<Value>);
 
 #[derive(Debug)]
 pub(crate) struct MapDefinition {
