@@ -1,7 +1,7 @@
 //! Every kind, filled at random, comes back unchanged from JSON and from protobuf.
 
 use keelson_apimachinery::codec::{json, protobuf};
-use keelson_apimachinery::reflect::{Reflect, Struct, ViewMut};
+use keelson_apimachinery::reflect::{Reflect, Struct, View, ViewMut};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -36,7 +36,13 @@ impl Filler {
             ViewMut::String(text) => *text = TEXTS[self.below(TEXTS.len())].into(),
             ViewMut::Bytes(bytes) => *bytes = self.number().to_le_bytes()[..count].into(),
             ViewMut::Json(value) => *value = self.number().into(),
-            ViewMut::Pointer(pointer) if count == 1 => self.fill(pointer.fill(), depth + 1),
+            ViewMut::Pointer(pointer) if count == 1 => {
+                self.fill(pointer.fill(), depth + 1);
+                // Protobuf cannot tell an empty list from none.
+                if matches!(pointer.fill().view(), View::List(list) if list.count() == 0) {
+                    pointer.clear();
+                }
+            }
             ViewMut::Pointer(_) => {}
             ViewMut::List(list) => (0..count).for_each(|_| self.fill(list.append_zero(), depth + 2)),
             ViewMut::Map(map) => {

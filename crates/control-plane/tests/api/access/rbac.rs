@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{DEFAULT, Files, RBAC, grant};
+use super::{DEFAULT, RBAC, grant};
 use crate::support::TestServer;
 
 fn rule(verbs: &[&str], group: &str, resources: &[&str]) -> Value {
@@ -124,10 +124,9 @@ async fn nobody_grants_more_than_they_hold() {
 
 #[tokio::test]
 async fn a_restart_gives_the_default_policy_back_what_it_lacks() {
-    let files = Files::new();
-    let data = format!("--data-dir={}", files.0.path().join("data").display());
+    let storage = std::sync::Arc::new(keelson_storage::MemoryStorage::new());
     let path = |name: &str| format!("{RBAC}/{name}");
-    let server = TestServer::with_flags(&["--in-memory=false", &data]).await;
+    let server = TestServer::on(storage.clone(), &[]).await;
     let own_rule = rule(&["get"], "", &["pods"]);
     let opt_out = json!({"annotations": {"rbac.authorization.kubernetes.io/autoupdate": "false"}});
     let basic_user = server.get(&path("clusterroles/system:basic-user")).await.ok();
@@ -145,9 +144,8 @@ async fn a_restart_gives_the_default_policy_back_what_it_lacks() {
         json!({"metadata": {"name": "system:basic-user"}, "roleRef": {"kind": "ClusterRole", "name": "view"}});
     server.post(&path("clusterrolebindings"), &other_role).await.ok();
     server.service.stop();
-    server.service.environment().storage().close().await;
 
-    let server = TestServer::with_flags(&["--in-memory=false", &data]).await;
+    let server = TestServer::on(storage.clone(), &[]).await;
     let everything = [own_rule, rule(&["*"], "*", &["*"]), json!({"verbs": ["*"], "nonResourceURLs": ["*"]})];
     for (name, pointer, expected) in [
         ("clusterroles/cluster-admin", "/rules", Some(&json!(everything))),
