@@ -1,6 +1,5 @@
 //! The tables of format 1, and the transactions on them.
 
-use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -32,8 +31,8 @@ pub(super) struct Database {
 
 impl Database {
     /// Sets up an empty file.
-    pub(super) fn create(file: File, revision: Revision) -> Result<Self, Error> {
-        let database = Self::on(StoreFile::new(file))?;
+    pub(super) fn create(file: StoreFile, revision: Revision) -> Result<Self, Error> {
+        let database = Self::on(file)?;
         database.change(|tables| {
             tables.revision = revision;
             Ok(())
@@ -42,8 +41,7 @@ impl Database {
     }
 
     /// Checks every page against its checksum, and drops a commit that a crash cut short.
-    pub(super) fn open(file: File) -> Result<Self, Error> {
-        let file = StoreFile::new(file);
+    pub(super) fn open(file: StoreFile) -> Result<Self, Error> {
         file.check_length()?;
         // redb asserts some things about what it reads.
         let open = AssertUnwindSafe(|| Self::on(file.clone()));

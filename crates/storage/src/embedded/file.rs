@@ -10,6 +10,13 @@ const PAGE_SIZE: u128 = 4096;
 /// In redb's header: the page size, a region's header pages and data pages, the full regions, and the pages after them.
 const LAYOUT_OFFSET: u64 = 12;
 
+/// Whether a commit waits for the disk.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Syncing {
+    Always,
+    Never,
+}
+
 /// Clones share the file and its state.
 #[derive(Clone, Debug)]
 pub(super) struct StoreFile(Arc<Shared>);
@@ -17,13 +24,14 @@ pub(super) struct StoreFile(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     file: File,
+    syncing: Syncing,
     frozen: AtomicBool,
     sync_failed: AtomicBool,
 }
 
 impl StoreFile {
-    pub(super) fn new(file: File) -> Self {
-        Self(Arc::new(Shared { file, frozen: AtomicBool::new(false), sync_failed: AtomicBool::new(false) }))
+    pub(super) fn new(file: File, syncing: Syncing) -> Self {
+        Self(Arc::new(Shared { file, syncing, frozen: AtomicBool::new(false), sync_failed: AtomicBool::new(false) }))
     }
 
     /// Checks the length against the header, since redb panics on a file that was cut short.
@@ -90,6 +98,9 @@ impl redb::StorageBackend for StoreFile {
     }
 
     fn sync_data(&self) -> io::Result<()> {
+        if self.0.syncing == Syncing::Never {
+            return self.writable().map(drop);
+        }
         self.writable()?.sync_data().inspect_err(|_| self.0.sync_failed.store(true, Ordering::Relaxed))
     }
 

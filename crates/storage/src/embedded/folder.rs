@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::OpenError;
 use super::database::Database;
+use super::file::{StoreFile, Syncing};
 use crate::Revision;
 use crate::local::FIRST_REVISION;
 
@@ -20,17 +21,18 @@ const UNFINISHED_FILE: &str = "unfinished";
 /// A data folder that no other process can open while this exists.
 pub(super) struct Folder {
     dir: PathBuf,
+    syncing: Syncing,
     _lock: File,
 }
 
 impl Folder {
     /// Makes the folder if it is missing.
-    pub(super) fn lock(dir: &Path) -> Result<Self, OpenError> {
+    pub(super) fn lock(dir: &Path, syncing: Syncing) -> Result<Self, OpenError> {
         let made = DirBuilder::new().recursive(true).mode(0o700).create(dir);
         let lock =
             made.and_then(|()| create_private(&dir.join(LOCK_FILE))).map_err(|error| OpenError::io(dir, error))?;
         match lock.try_lock() {
-            Ok(()) => Ok(Self { dir: dir.to_owned(), _lock: lock }),
+            Ok(()) => Ok(Self { dir: dir.to_owned(), syncing, _lock: lock }),
             Err(TryLockError::WouldBlock) => Err(OpenError::Locked { dir: dir.to_owned() }),
             Err(TryLockError::Error(error)) => Err(OpenError::io(dir, error)),
         }
@@ -40,7 +42,8 @@ impl Folder {
     pub(super) fn open(&self) -> Result<Database, OpenError> {
         let has_format = check_format(&self.dir)?;
         let database = match OpenOptions::new().read(true).write(true).open(self.dir.join(STORE_FILE)) {
-            Ok(file) => Database::open(file).map_err(|error| OpenError::database(&self.dir, error))?,
+            Ok(file) => Database::open(StoreFile::new(file, self.syncing))
+                .map_err(|error| OpenError::database(&self.dir, error))?,
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(OpenError::io(&self.dir, error)),
             Err(_) if has_format => return Err(OpenError::damaged(&self.dir, format!("{STORE_FILE} is missing"))),
             Err(_) => self.create().map_err(|error| OpenError::database(&self.dir, error))?,
@@ -59,7 +62,7 @@ impl Folder {
 
     /// An empty database that is not yet the folder's.
     pub(super) fn draft(&self, revision: Revision) -> Result<Database, redb::Error> {
-        Database::create(create_private(&self.dir.join(UNFINISHED_FILE))?, revision)
+        Database::create(StoreFile::new(create_private(&self.dir.join(UNFINISHED_FILE))?, self.syncing), revision)
     }
 
     pub(super) fn adopt_draft(&self) -> io::Result<()> {

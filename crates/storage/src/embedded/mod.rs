@@ -22,6 +22,7 @@ pub use error::OpenError;
 pub(crate) use transfer::{export, import};
 
 use self::database::View;
+use self::file::Syncing;
 use self::folder::Folder;
 use self::writer::{Job, Writer};
 use crate::local::{Journal, Write};
@@ -53,7 +54,17 @@ struct State {
 impl EmbeddedStorage {
     /// Opens the store in a folder, and makes either if it is missing. It blocks while it checks the whole store.
     pub fn open(dir: &Path) -> Result<Self, OpenError> {
-        let folder = Folder::lock(dir)?;
+        Self::open_with(dir, Syncing::Always)
+    }
+
+    /// Like [`open`](Self::open), for tests: writes do not wait for the disk. They outlast the process, but a crash of
+    /// the machine may leave the folder unusable.
+    pub fn open_without_sync(dir: &Path) -> Result<Self, OpenError> {
+        Self::open_with(dir, Syncing::Never)
+    }
+
+    fn open_with(dir: &Path, syncing: Syncing) -> Result<Self, OpenError> {
+        let folder = Folder::lock(dir, syncing)?;
         let database = folder.open()?;
         let view = Arc::new(database.view().map_err(|error| OpenError::database(dir, error))?);
         let state = Arc::new(Mutex::new(State { journal: Journal::new(view.revision), view, failure: None }));

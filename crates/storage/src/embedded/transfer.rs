@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::OpenError;
 use super::database::Database;
-use super::file::copy_whole;
+use super::file::{StoreFile, Syncing, copy_whole};
 use super::folder::{Folder, STORE_FILE, check_format};
 use crate::Revision;
 use crate::backup::{BackupError, Reader, Record, Writer};
@@ -21,7 +21,7 @@ pub(crate) fn export(dir: &Path, mut scratch: File, writer: &mut Writer<'_>) -> 
     let store = File::open(dir.join(STORE_FILE)).map_err(|error| OpenError::io(dir, error))?;
     copy_whole(store, &mut scratch).map_err(|error| writer.failure(error))?;
 
-    let database = Database::open(scratch).map_err(unreadable)?;
+    let database = Database::open(StoreFile::new(scratch, Syncing::Never)).map_err(unreadable)?;
     let view = database.view().map_err(unreadable)?;
     for record in view.records().map_err(unreadable)? {
         writer.push(&record.map_err(unreadable)?)?;
@@ -32,7 +32,7 @@ pub(crate) fn export(dir: &Path, mut scratch: File, writer: &mut Writer<'_>) -> 
 /// Fills a folder that has no store. Until all is in, it still has none.
 pub(crate) fn import(dir: &Path, after: Revision, reader: &mut Reader<'_>) -> Result<(), BackupError> {
     let (failed, refused) = (|error| OpenError::database(dir, error), |error| OpenError::io(dir, error));
-    let folder = Folder::lock(dir)?;
+    let folder = Folder::lock(dir, Syncing::Always)?;
     if check_format(dir)? || dir.join(STORE_FILE).try_exists().map_err(refused)? {
         return Err(BackupError::Occupied(format!("the data folder {}", dir.display())));
     }
