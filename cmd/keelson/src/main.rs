@@ -1,6 +1,6 @@
 //! The combined control plane.
 
-use keelson_control_plane::{SnapshotOptions, UpOptions, flags};
+use keelson_control_plane::{EnvtestOptions, SnapshotOptions, UpOptions, flags};
 
 /// A Kubernetes control plane in one small program.
 #[derive(clap::Parser)]
@@ -8,11 +8,16 @@ use keelson_control_plane::{SnapshotOptions, UpOptions, flags};
 enum Command {
     Up(Box<UpOptions>),
     Snapshot(Box<SnapshotOptions>),
+    Envtest(EnvtestOptions),
 }
 
 fn main() -> std::process::ExitCode {
+    if let Some(outcome) = EnvtestOptions::run_if_linked(keelson_descriptions::load) {
+        return outcome;
+    }
     flags::main(async |command| match command {
         Command::Up(options) => options.with_descriptions(keelson_descriptions::load).run().await,
         Command::Snapshot(options) => options.run().await,
+        Command::Envtest(options) => options.run(),
     })
 }

@@ -11,12 +11,13 @@
 //! # }
 //! ```
 //!
-//! [`ServerOptions`], [`UpOptions`] and [`SnapshotOptions`] are the programs `kube-apiserver`, `keelson up` and
-//! `keelson snapshot`.
+//! [`ServerOptions`], [`UpOptions`], [`SnapshotOptions`] and [`EnvtestOptions`] are the programs `kube-apiserver`,
+//! `keelson up`, `keelson snapshot` and `keelson envtest`.
 
 mod builder;
 mod chain;
 mod controllers;
+mod envtest;
 mod kubeconfig;
 mod manifests;
 mod options;
@@ -30,6 +31,7 @@ mod up;
 
 pub use builder::Builder;
 pub use controllers::Controller;
+pub use envtest::EnvtestOptions;
 pub use keelson_apiserver::options::{StartError, flags};
 pub use options::ServerOptions;
 pub use plane::ControlPlane;
