@@ -1,0 +1,30 @@
+//! The annotation in which a client-side apply keeps the configuration that it applied.
+
+use keelson_apimachinery::codec::json;
+use serde_json::Value;
+
+use crate::object::ObjectExt;
+
+pub(crate) const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const PATH: [&str; 3] = ["metadata", "annotations", ANNOTATION];
+
+pub(crate) fn get(object: &Value) -> Option<&str> {
+    object["metadata"]["annotations"][ANNOTATION].as_str()
+}
+
+pub(crate) fn set(object: &mut Value, configuration: impl Into<String>) {
+    object.set(&PATH, configuration.into());
+}
+
+pub(crate) fn remove(object: &mut Value) {
+    object.unset(&PATH);
+}
+
+/// Stores the object in its own annotation, as `apply` and `--save-config` do.
+pub(crate) fn record(object: &mut Value) {
+    let annotations = object.map_mut(&PATH[..2]);
+    annotations.remove(ANNOTATION);
+    annotations.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());
+    let configuration = json::to_string(object) + "\n";
+    set(object, configuration);
+}

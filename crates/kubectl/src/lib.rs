@@ -1,0 +1,33 @@
+//! kubectl's commands, output and exit codes, for any Kubernetes cluster.
+//!
+//! [`run`] carries out one command line. Its streams and variables are passed in, so a program can run many at once:
+//!
+//! ```
+//! use keelson_kubectl::{Capture, Environment};
+//!
+//! let output = Capture::default();
+//! let environment = Environment::default().stdout(output.clone());
+//! assert_eq!(keelson_kubectl::run(["create", "--help"], environment), 0);
+//! assert!(output.text().contains("--filename"));
+//! ```
+//!
+//! The transport is [`kube`]'s, so the final program must pick a version of `k8s-openapi`, such as its feature `v1_34`.
+//! Any will do: none of its types is used.
+
+#![allow(dead_code, unused_imports)]
+
+mod builtin;
+mod cli;
+mod client;
+mod commands;
+mod environment;
+mod error;
+mod flags;
+mod input;
+mod last_applied;
+mod object;
+mod print;
+mod session;
+
+pub use cli::run;
+pub use environment::{Capture, Environment};
