@@ -11,4 +11,5 @@ mod pod_spec;
 #[cfg(test)]
 mod round_trip;
 
+pub use conversions::autoscaling::metrics::{CarriedSpec as FlatMetricSpec, CarriedStatus as FlatMetricStatus};
 pub use generated::*;

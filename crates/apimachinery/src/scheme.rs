@@ -53,6 +53,11 @@ pub trait Kind: Send + Sync {
     /// How objects of this version merge, or `None` if the kind has no such version.
     fn schema(&self, api_version: &str) -> Option<Schema>;
 
+    /// Whether a write in one group keeps the owners of fields that were written in another. Upstream's Events do not.
+    fn shares_owners_across_groups(&self) -> bool {
+        false
+    }
+
     /// The field table of this version, if it has a Rust type. Only such kinds have protobuf and strategic merge patch.
     fn struct_info(&self, _api_version: &str) -> Option<&'static StructInfo> {
         None

@@ -2,6 +2,7 @@
 
 mod facts;
 mod names;
+mod removed;
 mod render;
 
 use std::collections::BTreeMap;
@@ -31,6 +32,7 @@ fn generate(root: &Path) -> Result<Vec<(PathBuf, String)>> {
     for (name, structs) in &packages {
         files.push((api.join(name.replace('.', "_") + ".rs"), render::package(name, structs)));
     }
+    files.extend(removed::generate(root)?);
     Ok(files)
 }
 

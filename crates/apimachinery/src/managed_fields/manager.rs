@@ -71,7 +71,9 @@ impl FieldManager {
     /// today's schemas.
     pub(super) fn follow_schemas(&self, owners: &mut Owners) {
         let group = split_api_version(&self.api_version).0;
-        owners.retain(|_, owned| split_api_version(&owned.api_version).0 == group);
+        if !self.kind.shares_owners_across_groups() {
+            owners.retain(|_, owned| split_api_version(&owned.api_version).0 == group);
+        }
         owners.retain(|_, owned| {
             let schema = self.kind.schema(&owned.api_version);
             schema.inspect(|schema| fields::follow_schema(&mut owned.fields, schema.root())).is_some()

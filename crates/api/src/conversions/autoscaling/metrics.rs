@@ -10,8 +10,9 @@ use crate::autoscaling::v2::{
     ResourceMetricStatus,
 };
 
+/// An autoscaler's metric as `autoscaling/v2beta1` spelled it. It converts to and from v2's `MetricSpec`.
 #[derive(Clone, Default, PartialEq, Reflect)]
-pub(super) struct CarriedSpec {
+pub struct CarriedSpec {
     #[reflect(name = "type")]
     type_: String,
     #[reflect(name = "object", omit_empty)]
@@ -74,8 +75,9 @@ struct ExternalTarget {
     target_average_value: Option<Quantity>,
 }
 
+/// A metric's value as `autoscaling/v2beta1` spelled it. It converts to and from v2's `MetricStatus`.
 #[derive(Clone, Default, PartialEq, Reflect)]
-pub(super) struct CarriedStatus {
+pub struct CarriedStatus {
     #[reflect(name = "type")]
     type_: String,
     #[reflect(name = "object", omit_empty)]

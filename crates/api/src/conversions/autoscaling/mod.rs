@@ -2,7 +2,7 @@
 //! client of v1 can update an object without losing any of it.
 
 mod behavior;
-mod metrics;
+pub(crate) mod metrics;
 
 use keelson_apimachinery::codec::json;
 use keelson_apimachinery::meta::ObjectMeta;
