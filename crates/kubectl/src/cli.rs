@@ -9,6 +9,7 @@ use crate::commands::Command;
 use crate::environment::Environment;
 use crate::error::{Error, Result, bail};
 use crate::flags::{self, GlobalFlags};
+use crate::plugins;
 use crate::session::Session;
 
 /// Runs a command line, given without the program's name, and returns its exit code.
@@ -29,9 +30,18 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>, environment
 fn execute(arguments: Vec<OsString>, session: &mut Session) -> Result {
     let root = tree();
     let (path, rest) = split_command(&root, arguments);
+    if path.is_empty()
+        && let Some((plugin, arguments)) = plugins::find(session, &rest)
+    {
+        return plugins::run(session, &plugin, arguments);
+    }
     let words = path.iter().map(OsString::from).chain(rest);
     let matches = match prepare(root, &path).try_get_matches_from(words) {
         Ok(matches) => matches,
+        // For diff, 1 means that there are differences.
+        Err(error) if path == ["diff"] => {
+            return explain(&error, &path, session).map_err(|error| error.exiting_with(2));
+        }
         Err(error) => return explain(&error, &path, session),
     };
     let leaf = path.iter().fold(&matches, |matches, name| matches.subcommand_matches(name).unwrap_or(matches));

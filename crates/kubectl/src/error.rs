@@ -75,6 +75,11 @@ impl Error {
         }
     }
 
+    /// Gives it an exit code, unless it has one of its own.
+    pub(crate) fn exiting_with(self, code: u8) -> Self {
+        if matches!(self, Self::Exit(..)) { self } else { Self::Exit(code, Some(Box::new(self))) }
+    }
+
     pub(crate) fn exit_code(&self) -> u8 {
         match self {
             Self::Exit(code, _) => *code,

@@ -3,6 +3,7 @@
 use keelson_apimachinery::codec::json;
 use serde_json::Value;
 
+use crate::error::{Error, Result};
 use crate::object::ObjectExt;
 
 pub(crate) const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -18,6 +19,12 @@ pub(crate) fn set(object: &mut Value, configuration: impl Into<String>) {
 
 pub(crate) fn remove(object: &mut Value) {
     object.unset(&PATH);
+}
+
+/// The configuration that was last applied to the object, if there is one.
+pub(crate) fn parse(object: &Value) -> Result<Option<Value>> {
+    let parsed = get(object).filter(|text| !text.is_empty()).map(|text| json::from_slice(text.as_bytes())).transpose();
+    parsed.map_err(|error| Error::new(format!("the annotation {ANNOTATION} of {}: {error}", object.qualified_name())))
 }
 
 /// Stores the object in its own annotation, as `apply` and `--save-config` do.

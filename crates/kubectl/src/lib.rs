@@ -20,13 +20,17 @@ mod builtin;
 mod cli;
 mod client;
 mod commands;
+mod deletion;
+mod editor;
 mod environment;
 mod error;
 mod flags;
 mod input;
 mod last_applied;
 mod object;
+mod plugins;
 mod print;
+mod raw;
 mod session;
 
 pub use cli::run;

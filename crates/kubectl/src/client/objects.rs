@@ -1,5 +1,6 @@
 //! The verbs, for objects of any kind.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use http::Method;
@@ -114,13 +115,18 @@ impl Session {
     ) -> Result<Vec<Value>> {
         let request = Request::get(resource.collection_path(namespace)?);
         let request = request.query("labelSelector", labels).query("fieldSelector", fields).query("limit", CHUNK_SIZE);
-        let (mut items, mut next) = (Vec::new(), String::new());
+        Ok(self.pages(request).await?.iter_mut().flat_map(take_items).collect())
+    }
+
+    /// Every page of a list or a table.
+    pub(crate) async fn pages(&self, request: Request) -> Result<Vec<Value>> {
+        let (mut pages, mut next) = (Vec::new(), String::new());
         loop {
-            let mut page = self.send(request.clone().query("continue", &next)).await?;
-            items.append(&mut take_items(&mut page));
+            let page = self.send(request.clone().query("continue", &next)).await?;
             next = page.text("/metadata/continue").to_owned();
+            pages.push(page);
             if next.is_empty() {
-                return Ok(items);
+                return Ok(pages);
             }
         }
     }
@@ -131,7 +137,12 @@ impl Session {
             "" => item.resource.collection_path(&item.namespace)?,
             subresource => item.path(subresource)?,
         };
-        self.write(Request::new(Method::POST, path).json(&item.object), item, options).await
+        let mut object = Cow::Borrowed(&item.object);
+        if !object.text("/metadata/resourceVersion").is_empty() {
+            // A manifest that was saved from a server has one, which the server would refuse.
+            object.to_mut().unset(&["metadata", "resourceVersion"]);
+        }
+        self.write(Request::new(Method::POST, path).json(&object), item, options).await
     }
 
     /// Replaces the object with `item.object`. A client-side dry run returns that unchanged.

@@ -1,6 +1,18 @@
 //! The commands. Each is a struct of its flags with a method `run`, in a module of its own.
 
+mod apply;
+mod completion;
 mod create;
+mod delete;
+mod diff;
+mod edit;
+mod get;
+mod metadata;
+mod options;
+mod patch;
+mod plugin;
+mod replace;
+mod version;
 
 use crate::error::Result;
 use crate::session::Session;
@@ -23,5 +35,18 @@ macro_rules! commands {
 }
 
 commands! {
+    Get(get::Get),
+    Apply(apply::Apply),
+    Diff(diff::Diff),
+    Delete(delete::Delete),
+    Edit(edit::Edit),
+    Patch(patch::Patch),
+    Replace(replace::Replace),
+    Label(metadata::Label),
+    Annotate(metadata::Annotate),
     Create(create::Create),
+    Completion(completion::Completion),
+    Plugin(plugin::Plugin),
+    Options(options::Options),
+    Version(version::Version),
 }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod table;
+mod template;
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -16,9 +17,10 @@ use serde_json::Value;
 pub(crate) use columns::{CustomColumns, go_text};
 pub(crate) use table::{Table, age};
 
+use self::template::GoTemplate;
 use crate::error::{Error, Result, bail};
 use crate::flags::DryRun;
-use crate::object::ObjectExt;
+use crate::object::{ObjectExt, list_of};
 use crate::session::Session;
 
 #[derive(Args, Clone)]
@@ -51,6 +53,7 @@ enum Format {
     Yaml,
     JsonPath(JsonPath),
     JsonPathAsJson(JsonPath),
+    GoTemplate(Box<GoTemplate>),
 }
 
 pub(crate) struct Printer {
@@ -89,6 +92,9 @@ impl PrintFlags {
             (_, "yaml") => Format::Yaml,
             ("jsonpath" | "jsonpath-file", _) => Format::JsonPath(path()?),
             ("jsonpath-as-json", _) => Format::JsonPathAsJson(path()?),
+            ("go-template" | "go-template-file" | "template" | "templatefile", _) => {
+                Format::GoTemplate(Box::new(GoTemplate::parse(&template()?, self.allow_missing_template_keys)?))
+            }
             _ => bail!(
                 "unable to match a printer suitable for the output format {:?}, allowed formats are: go-template,\
                  go-template-file,json,jsonpath,jsonpath-as-json,jsonpath-file,name,template,templatefile,yaml",
@@ -119,6 +125,37 @@ impl Printer {
         }
     }
 
+    /// Prints one object as itself, and several as the typed `List` that `apply` prints.
+    pub(crate) fn print_together(&self, session: &Session, mut objects: Vec<Value>) -> Result {
+        objects.iter_mut().for_each(|object| self.trim(object));
+        match (objects.as_slice(), &self.format) {
+            ([], _) => Ok(()),
+            ([object], _) => self.print(session, object, ""),
+            (_, Format::Json) => {
+                let items = json::to_string(&Value::Array(objects));
+                let list = format!(r#"{{"kind":"List","apiVersion":"v1","metadata":{{}},"items":{items}}}"#);
+                session.print(indented(list.as_bytes()))
+            }
+            _ => {
+                let mut list = list_of(objects);
+                list.map_mut(&["metadata"]).clear();
+                self.print(session, &list, "")
+            }
+        }
+    }
+
+    /// Prints an event of a watch. In JSON it takes one line.
+    pub(crate) fn print_event(&self, session: &Session, change: &str, object: &Value) -> Result {
+        match self.format {
+            Format::Name => self.print(session, object, ""),
+            Format::Json => {
+                let (change, object) = (Value::from(change), json::to_string(object));
+                session.println(format_args!(r#"{{"type":{change},"object":{object}}}"#))
+            }
+            _ => self.print(session, &serde_json::json!({"type": change, "object": object}), ""),
+        }
+    }
+
     fn render(&self, object: &Value, outcome: &str) -> Result<String> {
         let names = |suffix: &str| {
             let objects =
@@ -135,6 +172,7 @@ impl Printer {
             }
             Format::Yaml => yaml::to_string(&self.visible(object)),
             Format::JsonPath(path) => path.render(object).map_err(failed)?,
+            Format::GoTemplate(template) => template.render(object)?,
             Format::JsonPathAsJson(path) => {
                 let groups = path.find(object).map_err(failed)?.into_iter();
                 groups.map(|group| indented_json(&group.into_iter().cloned().collect::<Value>())).collect()
@@ -167,7 +205,11 @@ impl Printer {
 
 /// JSON indented by four spaces, with a final line break.
 pub(crate) fn indented_json(value: &dyn Reflect) -> String {
-    let by_two = json::indent(&json::to_vec(value));
+    indented(&json::to_vec(value))
+}
+
+fn indented(compact: &[u8]) -> String {
+    let by_two = json::indent(compact);
     let mut text = String::with_capacity(by_two.len() * 3 / 2);
     for line in String::from_utf8_lossy(&by_two).lines() {
         text.extend([&line[..line.len() - line.trim_start_matches(' ').len()], line, "\n"]);

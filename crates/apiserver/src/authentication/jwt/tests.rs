@@ -72,7 +72,8 @@ fn no_change_to_a_token_leaves_it_valid() {
     let mut random = fastrand::Rng::with_seed(1);
     for position in 0..token.len() {
         let mut changed = token.clone();
-        changed.replace_range(position..=position, random.choice(["A", "a", "0", "-", "_", ".", "=", "é", " "]).unwrap());
+        changed
+            .replace_range(position..=position, random.choice(["A", "a", "0", "-", "_", ".", "=", "é", " "]).unwrap());
         let verified = Unverified::parse(&changed)
             .is_some_and(|parsed| parsed.verify(std::slice::from_ref(key.public_key()), Algorithm::ALL).is_ok());
         assert_eq!(verified, changed == token, "{changed}");

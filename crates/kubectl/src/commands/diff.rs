@@ -1,0 +1,191 @@
+//! `diff`.
+
+use std::collections::BTreeMap;
+
+use clap::Args;
+use keelson_apimachinery::yaml;
+use serde_json::Value;
+use similar::TextDiff;
+
+use super::apply::prune::PruneFlags;
+use super::apply::server_side::{self, ServerSideFlags};
+use super::apply::{client_side, warn_if_going};
+use crate::client::{Item, PatchType, WriteOptions};
+use crate::error::{Error, Result, bail};
+use crate::flags::{DryRun, FileFlags};
+use crate::input::Selection;
+use crate::last_applied;
+use crate::object::ObjectExt;
+use crate::session::Session;
+
+const EXAMPLES: &str = "The exit code is 0 without differences, 1 with some, and 2 after an error.
+$KUBECTL_EXTERNAL_DIFF names a program to compare two folders with, in place of the built-in unified diff.
+
+Examples:
+  # Show what applying a folder would change
+  keelctl diff -R -f manifests/
+
+  # The same for a server-side apply
+  keelctl diff --server-side -f web.yaml";
+
+/// Show what apply would change
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Diff {
+    #[command(flatten)]
+    files: FileFlags,
+    /// Only the objects with these labels, such as app=web,tier!=cache
+    #[arg(short = 'l', long, default_value = "", hide_default_value = true)]
+    selector: String,
+    #[command(flatten)]
+    server: ServerSideFlags,
+    #[command(flatten)]
+    prune: PruneFlags,
+    /// The name under which the server would record who set the fields
+    #[arg(long, value_name = "NAME")]
+    field_manager: Option<String>,
+    /// Also compare managedFields
+    #[arg(long)]
+    show_managed_fields: bool,
+}
+
+/// For each object's file name, its YAML before and after. That of an absent object is empty.
+type Changes = BTreeMap<String, [String; 2]>;
+
+impl Diff {
+    pub(crate) async fn run(self, session: &Session) -> Result {
+        let compare = async {
+            let changes = self.changes(session).await?;
+            match session.variable("KUBECTL_EXTERNAL_DIFF") {
+                Some(program) => compare_externally(session, program, &changes),
+                None => print_unified(session, &changes),
+            }
+        };
+        compare.await.map_err(|error| error.exiting_with(2))
+    }
+
+    async fn changes(&self, session: &Session) -> Result<Changes> {
+        self.server.check()?;
+        if self.files.is_empty() {
+            bail!("must specify one of -f and -k");
+        }
+        let mut pruner = self.prune.pruner(session, &self.selector).await?;
+        let selection = Selection { files: Some(&self.files), selector: Some(&self.selector), ..Selection::default() };
+        let mut changes = Changes::new();
+        for mut item in selection.load(session).await?.all()? {
+            session.progress(format_args!("comparing {}", item.qualified_name()));
+            let live = session.get_if_exists(&item).await?;
+            let merged = self.merged(session, &mut item, live.as_ref()).await?;
+            warn_if_going(session, &merged);
+            pruner.iter_mut().for_each(|pruner| pruner.keep(&merged));
+            changes.insert(file_name(&item), self.texts(&item, [live.unwrap_or_default(), merged]));
+        }
+        if let Some(pruner) = pruner {
+            for item in pruner.strays(session).await? {
+                changes.insert(file_name(&item), self.texts(&item, [item.object.clone(), Value::Null]));
+            }
+        }
+        Ok(changes)
+    }
+
+    /// The object as a dry run of applying it leaves it.
+    async fn merged(&self, session: &Session, item: &mut Item, live: Option<&Value>) -> Result<Value> {
+        let manager = if self.server.server_side { server_side::MANAGER } else { client_side::MANAGER };
+        let field_manager = self.field_manager.as_deref().unwrap_or(manager).to_owned();
+        let options = WriteOptions { dry_run: DryRun::Server, field_manager, ..WriteOptions::default() };
+        if self.server.server_side {
+            let how = PatchType::Apply { force: self.server.force_conflicts };
+            return session.patch(item, how, &item.object, &options).await;
+        }
+        let Some(live) = live else { return session.create(item, &options).await };
+        // The annotation stays as it is, since its changes would only repeat the others.
+        item.object.map_mut(&["metadata", "annotations"]).remove(last_applied::ANNOTATION);
+        Ok(client_side::merge(session, item, live, true, &options).await?.unwrap_or_else(|| live.clone()))
+    }
+
+    fn texts(&self, item: &Item, mut versions: [Value; 2]) -> [String; 2] {
+        if item.resource.group.is_empty() && item.resource.kind == "Secret" {
+            mask_data(&mut versions);
+        }
+        versions.map(|mut object| {
+            if !self.show_managed_fields {
+                object.unset(&["metadata", "managedFields"]);
+            }
+            if object.is_null() { String::new() } else { yaml::to_string(&object) }
+        })
+    }
+}
+
+/// Such as `apps.v1.Deployment.default.web`.
+fn file_name(item: &Item) -> String {
+    format!("{}.{}.{}.{}", item.resource.api_version(), item.resource.kind, item.namespace, item.name).replace('/', ".")
+}
+
+/// Hides a Secret's values, but not which of them change.
+fn mask_data(versions: &mut [Value; 2]) {
+    let [before, after] = versions.each_ref().map(|object| object["data"].clone());
+    for (object, changed) in versions.iter_mut().zip(["*** (before)", "*** (after)"]) {
+        for (key, value) in object.get_mut("data").and_then(Value::as_object_mut).into_iter().flatten() {
+            let differs = before.get(key).zip(after.get(key)).is_some_and(|(before, after)| before != after);
+            *value = if differs { changed } else { "***" }.into();
+        }
+    }
+}
+
+fn print_unified(session: &Session, changes: &Changes) -> Result {
+    let mut text = String::new();
+    for (name, [live, merged]) in changes.iter().filter(|(_, [live, merged])| live != merged) {
+        let (old, new) = (format!("LIVE/{name}"), format!("MERGED/{name}"));
+        text += &format!("diff -u -N {old} {new}\n");
+        text += &TextDiff::from_lines(live, merged).unified_diff().header(&old, &new).to_string();
+    }
+    if text.is_empty() {
+        return Ok(());
+    }
+    session.print(if session.colours(session.terminals.stdout) {
+        text.lines().map(coloured).collect()
+    } else {
+        text
+    })?;
+    Err(Error::Exit(1, None))
+}
+
+fn coloured(line: &str) -> String {
+    let style = match line.chars().next() {
+        _ if ["diff ", "--- LIVE/", "+++ MERGED/"].iter().any(|start| line.starts_with(start)) => "1",
+        Some('-') => "31",
+        Some('+') => "32",
+        Some('@') => "36",
+        _ => return format!("{line}\n"),
+    };
+    format!("\x1b[{style}m{line}\x1b[0m\n")
+}
+
+fn compare_externally(session: &Session, program: &str, changes: &Changes) -> Result {
+    // The folders inside a temporary one are as private as it is.
+    let root = tempfile::Builder::new().prefix("keelctl-diff-").tempdir()?;
+    let folders = ["LIVE", "MERGED"].map(|name| root.path().join(name));
+    for (side, folder) in folders.iter().enumerate() {
+        std::fs::create_dir(folder)?;
+        changes.iter().try_for_each(|(name, texts)| std::fs::write(folder.join(name), &texts[side]))?;
+    }
+    let mut words = program.split_whitespace();
+    let status = session.process(words.next().unwrap_or_default()).args(&folders).args(words).status();
+    match status.as_ref().map(std::process::ExitStatus::code) {
+        Ok(Some(0)) => Ok(()),
+        Ok(Some(1)) => Err(Error::Exit(1, None)),
+        Ok(_) => bail!("failed to run {program:?}: {}", status?),
+        Err(error) => bail!("failed to run {program:?}: {error}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::coloured;
+
+    #[test]
+    fn only_changes_and_headers_are_coloured() {
+        let lines = ["--- LIVE/a", "-- a", "+b", " c"].map(coloured);
+        assert_eq!(lines, ["\x1b[1m--- LIVE/a\x1b[0m\n", "\x1b[31m-- a\x1b[0m\n", "\x1b[32m+b\x1b[0m\n", " c\n"]);
+    }
+}
