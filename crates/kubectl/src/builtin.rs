@@ -1,17 +1,22 @@
 //! How the built-in kinds merge. Knowing it spares fetching and parsing the server's OpenAPI documents.
 
-use keelson_apimachinery::meta::{TypedObject, split_api_version};
-use keelson_apimachinery::reflect::StructInfo;
+use keelson_apimachinery::meta::{Object, TypedObject, split_api_version};
 use keelson_apimachinery::schema::Schema;
 use serde_json::Value;
 
 use crate::object::ObjectExt;
 
-/// An `apiVersion`, a kind and its fields.
-type Entry = (&'static str, &'static str, fn() -> &'static StructInfo);
+/// An `apiVersion`, a kind and an empty object of it.
+type Entry = (&'static str, &'static str, fn() -> Box<dyn Object>);
 
 const fn entry<T: TypedObject>() -> Entry {
-    (T::API_VERSION, T::KIND, || T::default().info())
+    (T::API_VERSION, T::KIND, || Box::new(T::default()))
+}
+
+/// An empty object of this one's type, if that is built in.
+pub(crate) fn empty(object: &Value) -> Option<Box<dyn Object>> {
+    let is_it = |(api_version, kind, _): &&Entry| (*api_version, *kind) == (object.api_version(), object.kind());
+    KINDS.iter().find(is_it).map(|(.., empty)| empty())
 }
 
 /// The schema for strategic merge patches of this object, if its kind is built in. Versions without a type of their
@@ -21,7 +26,7 @@ pub(crate) fn schema(object: &Value) -> Option<Schema> {
     let exact = of_kind().find(|(api_version, ..)| *api_version == object.api_version());
     let in_group =
         |(api_version, ..): &&Entry| [split_api_version(api_version).0, "extensions"].contains(&object.group());
-    exact.or_else(|| of_kind().find(in_group)).map(|(.., fields)| Schema::of(fields()))
+    exact.or_else(|| of_kind().find(in_group)).map(|(.., empty)| Schema::of(empty().info()))
 }
 
 const KINDS: &[Entry] = &[

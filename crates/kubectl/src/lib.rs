@@ -26,12 +26,16 @@ mod environment;
 mod error;
 mod flags;
 mod input;
+mod key_values;
+mod kustomize;
 mod last_applied;
 mod object;
 mod plugins;
 mod print;
 mod raw;
 mod session;
+mod typed;
+mod workload;
 
 pub use cli::run;
 pub use environment::{Capture, Environment};

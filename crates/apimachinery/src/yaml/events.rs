@@ -29,6 +29,7 @@ pub(super) struct Events<'a> {
     text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
     refuse_no_break_spaces: bool,
+    strict_booleans: bool,
     /// The line of the last event.
     line: usize,
     depth: usize,
@@ -53,6 +54,7 @@ impl<'a> Events<'a> {
             text,
             parser: Parser::new_from_str_with_options(text, options),
             refuse_no_break_spaces: false,
+            strict_booleans: false,
             line: 1,
             depth: 0,
             recorded: Vec::new(),
@@ -65,6 +67,10 @@ impl<'a> Events<'a> {
 
     pub(super) fn refusing_no_break_spaces(self) -> Self {
         Self { refuse_no_break_spaces: true, ..self }
+    }
+
+    pub(super) fn with_strict_booleans(self) -> Self {
+        Self { strict_booleans: true, ..self }
     }
 
     pub(super) fn line(&self) -> usize {
@@ -122,7 +128,7 @@ impl<'a> Events<'a> {
                 let text = if matches!(style, ScalarStyle::Plain { implicit: true, .. }) { "".into() } else { value };
                 let scalar = match tag {
                     Some(tag) => Scalar::tagged(text, tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref()),
-                    None if plain => Ok(Scalar::plain(text)),
+                    None if plain && !(self.strict_booleans && Scalar::is_loose_boolean(&text)) => Ok(Scalar::plain(text)),
                     None => Ok(Scalar::Text(text.into_owned())),
                 };
                 (Event::Scalar(scalar.map_err(|cause| cause.at(self.line))?), anchor_id)

@@ -131,9 +131,18 @@ pub fn first_document(bytes: &[u8]) -> Result<Document, YamlError> {
 /// Reads a file: every document that is not empty. A no-break space in the place of indentation, or of the space after
 /// a key, is refused, where [`from_slice`] takes it for content as upstream's server does.
 pub fn documents(bytes: &[u8]) -> Result<Vec<Document>, YamlError> {
+    read_file(bytes, |events| events)
+}
+
+/// As [`documents`], but `yes`, `no`, `on`, `off`, `y` and `n` are text, as they are in YAML 1.2.
+pub fn documents_with_strict_booleans(bytes: &[u8]) -> Result<Vec<Document>, YamlError> {
+    read_file(bytes, |events| events.with_strict_booleans())
+}
+
+fn read_file(bytes: &[u8], adjust: fn(Events<'_>) -> Events<'_>) -> Result<Vec<Document>, YamlError> {
     // Files that were joined keep their byte order marks.
     let text = decode(bytes)?.replace("\n\u{feff}", "\n");
-    let mut events = Events::new(&text).refusing_no_break_spaces();
+    let mut events = adjust(Events::new(&text).refusing_no_break_spaces());
     let mut documents = Vec::new();
     while let Some(document) = read::document(&mut events)? {
         if !document.value.is_null() {

@@ -25,6 +25,11 @@ impl Scalar {
         typed(&text).unwrap_or_else(|| Self::Text(text.into_owned()))
     }
 
+    /// Whether it is one of the booleans that YAML 1.2 dropped, which are all shorter than `true`.
+    pub(super) fn is_loose_boolean(text: &str) -> bool {
+        text.len() < "true".len() && matches!(typed(text), Some(Self::Bool(_)))
+    }
+
     /// A scalar with a tag, which is named if it is one of YAML's own. Other tags leave text as it is.
     pub(super) fn tagged(text: Cow<'_, str>, tag: Option<&str>) -> Result<Self, Cause> {
         let scalar = match (tag, typed(&text)) {

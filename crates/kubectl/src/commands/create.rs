@@ -2,6 +2,7 @@
 
 use clap::Args;
 
+use super::generate::Generator;
 use crate::client::WriteOptions;
 use crate::error::{Result, bail};
 use crate::flags::{FileFlags, ValidateFlag, WriteFlags};
@@ -21,6 +22,8 @@ const EXAMPLES: &str = "Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Create {
+    #[command(subcommand)]
+    generator: Option<Generator>,
     #[command(flatten)]
     files: FileFlags,
     /// Only the objects with these labels, such as app=web,tier!=cache
@@ -39,6 +42,9 @@ pub(crate) struct Create {
 
 impl Create {
     pub(crate) async fn run(self, session: &Session) -> Result {
+        if let Some(generator) = self.generator {
+            return generator.run(session).await;
+        }
         if self.files.is_empty() {
             bail!("must specify one of -f and -k");
         }

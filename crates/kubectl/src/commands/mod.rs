@@ -13,6 +13,17 @@ mod patch;
 mod plugin;
 mod replace;
 mod version;
+mod autoscale;
+mod convert;
+mod create;
+mod expose;
+mod generate;
+mod kustomize;
+mod rollout;
+mod run;
+mod scale;
+mod set;
+mod wait;
 
 use crate::error::Result;
 use crate::session::Session;
@@ -49,4 +60,13 @@ commands! {
     Plugin(plugin::Plugin),
     Options(options::Options),
     Version(version::Version),
+    Run(run::Run),
+    Expose(expose::Expose),
+    Set(set::Set),
+    Rollout(rollout::Rollout),
+    Scale(scale::Scale),
+    Autoscale(autoscale::Autoscale),
+    Wait(wait::Wait),
+    Kustomize(kustomize::Kustomize),
+    Convert(convert::Convert),
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::manifest::{self, Manifest};
 use crate::error::{Error, Errors, Result, bail};
 use crate::flags::FileFlags;
+use crate::kustomize::{self, Reach};
 use crate::session::Session;
 
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
@@ -42,7 +43,11 @@ pub(super) async fn read(
         if flags.recursive {
             bail!("the -k flag can't be used with -f or -R");
         }
-        bail!("-k {folder}: kustomizations are not supported");
+        for object in kustomize::build(session, folder, Reach::OwnFolder)? {
+            let manifest = Manifest { object, source: folder.clone(), line: 1, is_listed: false };
+            manifests.extend(errors.keep(manifest.check().map(|()| manifest)));
+        }
+        return Ok((manifests, false));
     }
     let (mut names, mut missing) = (Vec::new(), Errors::default());
     for name in &flags.filenames {

@@ -30,7 +30,7 @@ impl Manifest {
         ))
     }
 
-    fn check(&self) -> Result {
+    pub(super) fn check(&self) -> Result {
         let (object, metadata) = (&self.object, &self.object["metadata"]);
         let is_text = |value: &Value| value.is_string() || value.is_null();
         let not_text = |field: &'static str| {

@@ -1,0 +1,63 @@
+//! The earlier states of a workload, which its controller keeps in ReplicaSets or ControllerRevisions.
+
+use std::collections::BTreeMap;
+
+use keelson_apimachinery::codec::json;
+use keelson_apimachinery::meta::LabelSelector;
+use keelson_apimachinery::patch::strategic_merge_patch;
+use keelson_apimachinery::selector::Selector;
+use serde_json::Value;
+
+use super::Kind;
+use crate::builtin;
+use crate::client::{Item, Resource};
+use crate::error::Result;
+use crate::object::ObjectExt;
+use crate::session::Session;
+
+pub(super) const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
+pub(super) const REVISION: &str = "deployment.kubernetes.io/revision";
+
+pub(super) struct Revision {
+    /// The ReplicaSet, or else the workload as it was. Either has the pod template at `spec.template`.
+    pub(super) object: Value,
+    /// A ControllerRevision's patch, which takes the workload back.
+    pub(super) patch: Option<Value>,
+    pub(super) cause: Option<String>,
+}
+
+/// The revision of a Deployment or its ReplicaSet.
+pub(super) fn annotated(object: &Value) -> Option<u64> {
+    object["metadata"]["annotations"][REVISION].as_str().unwrap_or("0").parse().ok()
+}
+
+fn cause(object: &Value) -> Option<String> {
+    object["metadata"]["annotations"][CHANGE_CAUSE].as_str().filter(|cause| !cause.is_empty()).map(str::to_owned)
+}
+
+/// The workload's revisions by their numbers.
+pub(super) async fn list(session: &Session, workload: &Item) -> Result<BTreeMap<u64, Revision>> {
+    let kind = Kind::of(workload)?;
+    let keeper = match kind {
+        Kind::Deployment => Resource::known("apps/v1", "replicasets", "ReplicaSet", true),
+        _ => Resource::known("apps/v1", "controllerrevisions", "ControllerRevision", true),
+    };
+    let selector = Selector::try_from(&json::from_value::<LabelSelector>(&workload.object["spec"]["selector"])?)?;
+    let is_it = |owner: &Value| owner["controller"] == true && owner["uid"] == workload.object["metadata"]["uid"];
+    let mut kept = session.list(&keeper, &workload.namespace, &selector.to_string(), "").await?;
+    kept.retain(|object| object.list("/metadata/ownerReferences").iter().any(is_it));
+
+    let mut revisions = BTreeMap::new();
+    for mut kept in kept {
+        if kind == Kind::Deployment {
+            let cause = cause(&kept).or_else(|| cause(&kept["spec"]["template"]));
+            revisions.extend(annotated(&kept).map(|number| (number, Revision { object: kept, patch: None, cause })));
+        } else if let Some(schema) = builtin::schema(&workload.object) {
+            let (mut object, patch) = (workload.object.clone(), kept.unset(&["data"]).unwrap_or_default());
+            strategic_merge_patch(&mut object, &patch, &schema)?;
+            let number = kept["revision"].as_u64().unwrap_or_default();
+            revisions.insert(number, Revision { object, patch: Some(patch), cause: cause(&kept) });
+        }
+    }
+    Ok(revisions)
+}
