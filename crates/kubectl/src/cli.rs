@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, Subcommand};
 
+use crate::change_cause;
 use crate::commands::Command;
 use crate::environment::Environment;
 use crate::error::{Error, Result, bail};
@@ -36,7 +37,8 @@ fn execute(arguments: Vec<OsString>, session: &mut Session) -> Result {
         return plugins::run(session, &plugin, arguments);
     }
     let words = path.iter().map(OsString::from).chain(rest);
-    let matches = match prepare(root, &path).try_get_matches_from(words) {
+    let mut root = prepare(root, &path);
+    let matches = match root.try_get_matches_from_mut(words) {
         Ok(matches) => matches,
         // For diff, 1 means that there are differences.
         Err(error) if path == ["diff"] => {
@@ -47,6 +49,10 @@ fn execute(arguments: Vec<OsString>, session: &mut Session) -> Result {
     let leaf = path.iter().fold(&matches, |matches, name| matches.subcommand_matches(name).unwrap_or(matches));
     session.flags = GlobalFlags::from_arg_matches(leaf)?;
     warn_of_old_dry_run(leaf, session);
+    if let Some(command_line) = change_cause::command_line(&root, &path, leaf) {
+        session.warn("--record is deprecated: set the annotation kubernetes.io/change-cause");
+        session.command_line = command_line;
+    }
     let command = Command::from_arg_matches(&matches)?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

@@ -17,11 +17,13 @@
 #![allow(dead_code, unused_imports)]
 
 mod builtin;
+mod change_cause;
 mod cli;
 mod client;
 mod commands;
 mod deletion;
 mod editor;
+mod describe;
 mod environment;
 mod error;
 mod flags;

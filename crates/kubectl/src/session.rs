@@ -20,6 +20,8 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 /// Everything that needs the kubeconfig or the server is set up on first use, so offline commands need neither.
 pub(crate) struct Session {
     pub(crate) flags: GlobalFlags,
+    /// What `--record` records.
+    pub(crate) command_line: String,
     pub(crate) terminals: Terminals,
     pub(crate) kubeconfig: OnceCell<kube::config::Kubeconfig>,
     pub(crate) connection: OnceCell<Connection>,
@@ -37,6 +39,7 @@ impl Session {
     pub(crate) fn new(environment: Environment) -> Self {
         Self {
             flags: GlobalFlags::default(),
+            command_line: String::new(),
             terminals: environment.terminals,
             kubeconfig: OnceCell::new(),
             connection: OnceCell::new(),

@@ -5,6 +5,7 @@ use keelson_apimachinery::quantity::Quantity;
 use serde_json::{Value, json};
 
 use super::generate::CreationFlags;
+use crate::change_cause::RecordFlag;
 use crate::error::{Result, bail};
 use crate::flags::{DryRun, FileFlags};
 use crate::input::{Found, Selection};
@@ -45,6 +46,8 @@ pub(crate) struct Autoscale {
     #[arg(long, hide = true, conflicts_with = "cpu")]
     cpu_percent: Option<i32>,
     #[command(flatten)]
+    record: RecordFlag,
+    #[command(flatten)]
     creation: CreationFlags,
 }
 
@@ -72,7 +75,7 @@ impl Autoscale {
                 if !target.subresources.iter().any(|name| name == "scale") {
                     bail!("cannot autoscale a {}: it has no scale subresource", target.kind);
                 }
-                let autoscaler = json!({
+                let mut autoscaler = json!({
                     "apiVersion": "autoscaling/v2",
                     "kind": "HorizontalPodAutoscaler",
                     "metadata": {"name": self.name.as_ref().unwrap_or(&item.name)},
@@ -83,7 +86,8 @@ impl Autoscale {
                         "metrics": metrics,
                     },
                 });
-                if self.creation.dry_run() == DryRun::Client {
+self.record.annotate(session, &mut autoscaler);
+if self.creation.dry_run() == DryRun::Client {
                     return typed::print(session, &printer, autoscaler, "created");
                 }
                 let created =

@@ -4,6 +4,7 @@ use clap::Args;
 
 use super::generate::Generator;
 use crate::client::WriteOptions;
+use crate::change_cause::RecordFlag;
 use crate::error::{Result, bail};
 use crate::flags::{FileFlags, ValidateFlag, WriteFlags};
 use crate::input::{Found, Selection};
@@ -33,6 +34,8 @@ pub(crate) struct Create {
     #[arg(long)]
     save_config: bool,
     #[command(flatten)]
+    record: RecordFlag,
+    #[command(flatten)]
     write: WriteFlags,
     #[command(flatten)]
     validate: ValidateFlag,
@@ -61,6 +64,7 @@ impl Create {
             bail!("no objects passed to create");
         }
         for mut item in items {
+            self.record.annotate(session, &mut item.object);
             if self.save_config {
                 last_applied::record(&mut item.object);
             }

@@ -5,6 +5,7 @@ use keelson_apimachinery::names::MAX_LABEL_LENGTH;
 use serde_json::{Value, json};
 
 use super::generate::{CreationFlags, OverrideFlags, int_or_string, labels};
+use crate::change_cause::RecordFlag;
 use crate::error::{Result, bail};
 use crate::flags::FileFlags;
 use crate::input::{Found, Selection};
@@ -64,6 +65,8 @@ pub(crate) struct Expose {
     #[command(flatten)]
     overrides: OverrideFlags,
     #[command(flatten)]
+    record: RecordFlag,
+    #[command(flatten)]
     creation: CreationFlags,
 }
 
@@ -74,7 +77,8 @@ impl Expose {
         let Found { items, mut errors, .. } = selection.load(session).await?;
         for item in items {
             let expose = async {
-                let service = self.overrides.apply(self.service(&item.object)?)?;
+                let mut service = self.overrides.apply(self.service(&item.object)?)?;
+self.record.annotate(session, &mut service);
                 let created = self.creation.create_as(session, "kubectl-expose", "services", service).await?;
                 typed::print(session, &printer, created, "exposed")
             };

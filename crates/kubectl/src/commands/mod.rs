@@ -15,7 +15,6 @@ mod replace;
 mod version;
 mod autoscale;
 mod convert;
-mod create;
 mod expose;
 mod generate;
 mod kustomize;

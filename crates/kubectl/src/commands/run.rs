@@ -10,6 +10,8 @@ use serde_json::{Map, Value, json};
 
 use super::generate::{CreationFlags, OverrideFlags, labels};
 use crate::client::{Item, Resource};
+use crate::change_cause::RecordFlag;
+use crate::deletion::DeletionFlags;
 use crate::error::{Error, Errors, Result, bail};
 use crate::flags::{self, DryRun};
 use crate::key_values::{check_key, pair};
@@ -79,6 +81,8 @@ pub(crate) struct Run {
     #[command(flatten)]
     overrides: OverrideFlags,
     #[command(flatten)]
+    record: RecordFlag,
+    #[command(flatten)]
     creation: CreationFlags,
 }
 
@@ -106,6 +110,8 @@ struct Following {
     /// How long to wait for the pod to start
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = flags::duration)]
     pod_running_timeout: Duration,
+    #[command(flatten)]
+    deletion: DeletionFlags,
 }
 
 impl Run {
@@ -113,7 +119,9 @@ impl Run {
         let attaches = self.following.attach.unwrap_or(self.following.stdin);
         self.validate(attaches)?;
         let printer = self.creation.printer()?;
-        let pod = self.creation.create_as(session, MANAGER, "pods", self.overrides.apply(self.pod()?)?).await?;
+        let mut pod = self.overrides.apply(self.pod()?)?;
+        self.record.annotate(session, &mut pod);
+        let pod = self.creation.create_as(session, MANAGER, "pods", pod).await?;
         let (mut services, mut errors) = (None, Errors::default());
         if self.expose {
             services = errors.keep(self.creation.create_as(session, MANAGER, "services", self.service()?).await);
@@ -237,7 +245,7 @@ impl Following {
     }
 
     async fn attach(&self, session: &Session, pod: &Item) -> Result {
-        ATTACH
+        let _ = (session, pod); bail!("TEMP")
     }
 
     async fn await_pod(&self, session: &Session, pod: &Item, condition: fn(&Value) -> bool) -> Result<Item> {
@@ -255,12 +263,9 @@ impl Following {
     }
 
     async fn remove(&self, session: &Session, item: &Item) -> Result {
-        match session.delete(item, &json!({"propagationPolicy": "Background"})).await {
+        match self.deletion.delete(session, item, DryRun::None).await {
             Err(error) if !error.is_not_found() => Err(error),
-            Ok(_) if !self.quiet => {
-                let Item { resource, name, namespace, .. } = item;
-                session.println(format_args!("{} {name:?} deleted from {namespace} namespace", resource.singular))
-            }
+            Ok(_) if !self.quiet => session.println(self.deletion.outcome(item)),
             _ => Ok(()),
         }
     }

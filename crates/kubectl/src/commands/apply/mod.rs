@@ -15,6 +15,7 @@ use self::prune::{PruneFlags, Pruner};
 use self::server_side::ServerSideFlags;
 use crate::client::{Item, WriteOptions};
 use crate::deletion::DeletionFlags;
+use crate::change_cause::RecordFlag;
 use crate::error::{Errors, Result, bail};
 use crate::flags::{DryRun, FileFlags, ValidateFlag, WriteFlags};
 use crate::input::Selection;
@@ -68,6 +69,8 @@ pub(crate) struct Apply {
     wait: bool,
     #[command(flatten)]
     deletion: DeletionFlags,
+    #[command(flatten)]
+    record: RecordFlag,
     #[command(flatten)]
     write: WriteFlags,
     #[command(flatten)]
@@ -165,6 +168,7 @@ impl Apply {
         if item.name.is_empty() && !prefix.is_empty() {
             bail!("from {prefix}: cannot use generate name with apply");
         }
+        self.record.annotate(session, &mut item.object);
         let mut force_conflicts = self.server.server_side.then_some(self.server.force_conflicts);
         if force_conflicts.is_none() {
             last_applied::record(&mut item.object);

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::revisions::{self, CHANGE_CAUSE, Revision};
+use super::revisions::{self, Revision};
 use super::Workloads;
 use crate::client::Item;
 use crate::error::{Result, bail};
@@ -11,7 +11,7 @@ use crate::input::Found;
 use crate::object::ObjectExt;
 use crate::print::{PrintFlags, Printer};
 use crate::session::Session;
-use crate::typed;
+use crate::{change_cause, typed};
 
 const EXAMPLES: &str = "Examples:
   # List the revisions
@@ -73,7 +73,7 @@ impl History {
 fn details(revision: &Revision) -> String {
     let mut template = revision.object["spec"]["template"].clone();
     if let (Some(cause), None) = (&revision.cause, &revision.patch) {
-        template.set(&["metadata", "annotations", CHANGE_CAUSE], cause.as_str());
+        template.set(&["metadata", "annotations", change_cause::ANNOTATION], cause.as_str());
     }
     crate::describe::pod_template(&template)
 }

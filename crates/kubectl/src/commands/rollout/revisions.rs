@@ -9,13 +9,12 @@ use keelson_apimachinery::selector::Selector;
 use serde_json::Value;
 
 use super::Kind;
-use crate::builtin;
+use crate::{builtin, change_cause};
 use crate::client::{Item, Resource};
 use crate::error::Result;
 use crate::object::ObjectExt;
 use crate::session::Session;
 
-pub(super) const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
 pub(super) const REVISION: &str = "deployment.kubernetes.io/revision";
 
 pub(super) struct Revision {
@@ -32,7 +31,7 @@ pub(super) fn annotated(object: &Value) -> Option<u64> {
 }
 
 fn cause(object: &Value) -> Option<String> {
-    object["metadata"]["annotations"][CHANGE_CAUSE].as_str().filter(|cause| !cause.is_empty()).map(str::to_owned)
+    object["metadata"]["annotations"][change_cause::ANNOTATION].as_str().filter(|cause| !cause.is_empty()).map(str::to_owned)
 }
 
 /// The workload's revisions by their numbers.

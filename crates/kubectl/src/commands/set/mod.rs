@@ -9,6 +9,7 @@ use clap::{Args, Subcommand};
 use serde_json::Value;
 
 use crate::client::Item;
+use crate::change_cause::RecordFlag;
 use crate::error::{Errors, Result, bail};
 use crate::flags::{DryRun, FileFlags, WriteFlags};
 use crate::input::Selection;
@@ -67,6 +68,8 @@ struct SetFlags {
     #[arg(long)]
     local: bool,
     #[command(flatten)]
+    record: RecordFlag,
+    #[command(flatten)]
     write: WriteFlags,
     #[command(flatten)]
     print: PrintFlags,
@@ -112,6 +115,7 @@ impl SetFlags {
             let update = async {
                 let mut object = item.object.clone();
                 change(&mut object, &mut errors)?;
+self.record.annotate(session, &mut object);
                 object = typed::normalize(object)?;
                 if object == item.object && if_unchanged == IfUnchanged::Skip {
                     return Ok(());

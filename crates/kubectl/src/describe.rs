@@ -1,0 +1,1 @@
+pub(crate) fn pod_template(_: &serde_json::Value) -> String { "TEMP".into() }
