@@ -23,7 +23,6 @@ mod client;
 mod commands;
 mod deletion;
 mod editor;
-mod describe;
 mod environment;
 mod error;
 mod flags;

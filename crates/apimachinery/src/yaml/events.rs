@@ -128,7 +128,9 @@ impl<'a> Events<'a> {
                 let text = if matches!(style, ScalarStyle::Plain { implicit: true, .. }) { "".into() } else { value };
                 let scalar = match tag {
                     Some(tag) => Scalar::tagged(text, tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref()),
-                    None if plain && !(self.strict_booleans && Scalar::is_loose_boolean(&text)) => Ok(Scalar::plain(text)),
+                    None if plain && !(self.strict_booleans && Scalar::is_loose_boolean(&text)) => {
+                        Ok(Scalar::plain(text))
+                    }
                     None => Ok(Scalar::Text(text.into_owned())),
                 };
                 (Event::Scalar(scalar.map_err(|cause| cause.at(self.line))?), anchor_id)

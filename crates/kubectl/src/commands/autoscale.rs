@@ -86,8 +86,8 @@ impl Autoscale {
                         "metrics": metrics,
                     },
                 });
-self.record.annotate(session, &mut autoscaler);
-if self.creation.dry_run() == DryRun::Client {
+                self.record.annotate(session, &mut autoscaler);
+                if self.creation.dry_run() == DryRun::Client {
                     return typed::print(session, &printer, autoscaler, "created");
                 }
                 let created =

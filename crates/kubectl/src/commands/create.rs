@@ -3,8 +3,8 @@
 use clap::Args;
 
 use super::generate::Generator;
-use crate::client::WriteOptions;
 use crate::change_cause::RecordFlag;
+use crate::client::WriteOptions;
 use crate::error::{Result, bail};
 use crate::flags::{FileFlags, ValidateFlag, WriteFlags};
 use crate::input::{Found, Selection};

@@ -78,7 +78,7 @@ impl Expose {
         for item in items {
             let expose = async {
                 let mut service = self.overrides.apply(self.service(&item.object)?)?;
-self.record.annotate(session, &mut service);
+                self.record.annotate(session, &mut service);
                 let created = self.creation.create_as(session, "kubectl-expose", "services", service).await?;
                 typed::print(session, &printer, created, "exposed")
             };

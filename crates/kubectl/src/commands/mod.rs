@@ -1,27 +1,27 @@
 //! The commands. Each is a struct of its flags with a method `run`, in a module of its own.
 
 mod apply;
+mod autoscale;
 mod completion;
+mod convert;
 mod create;
 mod delete;
 mod diff;
 mod edit;
+mod expose;
+mod generate;
 mod get;
+mod kustomize;
 mod metadata;
 mod options;
 mod patch;
 mod plugin;
 mod replace;
-mod version;
-mod autoscale;
-mod convert;
-mod expose;
-mod generate;
-mod kustomize;
 mod rollout;
 mod run;
 mod scale;
 mod set;
+mod version;
 mod wait;
 
 use crate::error::Result;

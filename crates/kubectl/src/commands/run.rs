@@ -9,8 +9,8 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::generate::{CreationFlags, OverrideFlags, labels};
-use crate::client::{Item, Resource};
 use crate::change_cause::RecordFlag;
+use crate::client::{Item, Request, Resource, next_chunk};
 use crate::deletion::DeletionFlags;
 use crate::error::{Error, Errors, Result, bail};
 use crate::flags::{self, DryRun};
@@ -150,7 +150,10 @@ impl Run {
             _ if !Regex::new(IMAGE)?.is_match(&self.image) => {
                 bail!("Invalid image name {:?}: invalid reference format", self.image)
             }
-            Following { tty: true, stdin: false, .. } => bail!("-i/--stdin is required for containers with -t/--tty=true"),
+            Following { tty: true, stdin: false, .. } => {
+                bail!("-i/--stdin is required for containers with -t/--tty=true")
+            }
+            Following { stdin: true, .. } if attaches => bail!("--stdin is supported only with --attach=false"),
             Following { rm: true, .. } if !attaches => bail!("--rm should only be used for attached containers"),
             _ if attaches && self.creation.dry_run() != DryRun::None => {
                 bail!("--dry-run can't be used with --attach, --stdin or --tty")
@@ -220,15 +223,11 @@ fn is_ready(pod: &Value) -> bool {
 
 impl Following {
     async fn follow(&self, session: &Session, pod: &Item) -> Result {
-        let started = self.await_pod(session, pod, |pod| has_ended(pod) || is_ready(pod)).await?;
-        let mut shows_log = has_ended(&started.object);
-        if !shows_log && let Err(error) = self.attach(session, &started).await {
-            session.warn(format_args!("couldn't attach to pod/{}, falling back to its log: {error}", pod.name));
-            shows_log = true;
-        }
-        if shows_log {
-            let container = pod.object.text("/spec/containers/0/name");
-            session.print(session.send_raw(crate::client::Request::get(pod.path("log")?).query("container", container)).await?)?;
+        self.await_pod(session, pod, |pod| has_ended(pod) || is_ready(pod)).await?;
+        let log = Request::get(pod.path("log")?).query("container", pod.object.text("/spec/containers/0/name"));
+        let mut log = session.open(log.query("follow", "true")).await?;
+        while let Some(chunk) = next_chunk(&mut log).await? {
+            session.print(chunk)?;
         }
         if self.leave_stdin_open || pod.object["spec"]["restartPolicy"] == "Always" {
             return Ok(());
@@ -242,10 +241,6 @@ impl Following {
         let (reason, message) = (end.text("/reason"), end.text("/message"));
         let cause = format!("pod {}/{} terminated ({reason})\n{message}", pod.namespace, pod.name);
         Err(Error::Exit(code.unwrap_or(1), Some(Box::new(Error::Plain(cause.trim_end().into())))))
-    }
-
-    async fn attach(&self, session: &Session, pod: &Item) -> Result {
-        let _ = (session, pod); bail!("TEMP")
     }
 
     async fn await_pod(&self, session: &Session, pod: &Item, condition: fn(&Value) -> bool) -> Result<Item> {

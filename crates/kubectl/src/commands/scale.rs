@@ -5,8 +5,8 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::{Value, json};
 
-use crate::client::{Item, PatchType, WriteOptions};
 use crate::change_cause::RecordFlag;
+use crate::client::{Item, PatchType, WriteOptions};
 use crate::error::{Result, bail};
 use crate::flags::{self, DryRun, DryRunFlag, FileFlags};
 use crate::input::{Found, Selection};
@@ -88,10 +88,12 @@ impl Scale {
             let scale = async {
                 if dry_run != DryRun::Client {
                     self.resize(session, &item).await?;
-let mut patch = json!({});
-if self.record.annotate(session, &mut patch) {
-session.patch(&item, PatchType::Merge, &patch, &WriteOptions { dry_run, ..Default::default() }).await?;
-}
+                    let mut patch = json!({});
+                    if self.record.annotate(session, &mut patch) {
+                        session
+                            .patch(&item, PatchType::Merge, &patch, &WriteOptions { dry_run, ..Default::default() })
+                            .await?;
+                    }
                 }
                 if let Some(limit) = self.timeout.filter(|limit| !limit.is_zero() && dry_run == DryRun::None) {
                     let settled = tokio::time::timeout(limit, self.settle(session, &item));

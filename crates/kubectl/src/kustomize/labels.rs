@@ -16,7 +16,8 @@ const PLACEMENT_SELECTORS: [&str; 5] = [
 ];
 
 pub(super) fn add(object: &mut Value, kustomization: &Kustomization) {
-    let listed = kustomization.labels.iter().map(|entry| (&entry.pairs, entry.include_templates, entry.include_selectors));
+    let listed =
+        kustomization.labels.iter().map(|entry| (&entry.pairs, entry.include_templates, entry.include_selectors));
     for (pairs, in_templates, in_selectors) in listed.chain([(&kustomization.common_labels, true, true)]) {
         extend(object, &["metadata", "labels"], pairs);
         if in_templates || in_selectors {

@@ -43,7 +43,8 @@ fn named_by(document: &Value, resources: &[Resource]) -> Result<usize> {
 }
 
 fn select(target: &Target, resources: &[Resource]) -> Result<Vec<usize>> {
-    let whole = |pattern: &str| Regex::new(&if pattern.is_empty() { String::new() } else { format!("^(?:{pattern})$") });
+    let whole =
+        |pattern: &str| Regex::new(&if pattern.is_empty() { String::new() } else { format!("^(?:{pattern})$") });
     let (group, version, kind) = (whole(&target.group)?, whole(&target.version)?, whole(&target.kind)?);
     let (name, namespace) = (whole(&target.name)?, whole(&target.namespace)?);
     let selectors: [(&str, Selector); 2] =

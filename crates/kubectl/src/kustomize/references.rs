@@ -127,7 +127,8 @@ impl Search<'_> {
         if let Some(namespace) = namespace {
             let began_there = |found: &Resource| found.original_id().namespace == namespace;
             let any_began_there = candidates.iter().any(|found| began_there(found));
-            candidates.retain(|found| if any_began_there { began_there(found) } else { found.id().namespace == namespace });
+            candidates
+                .retain(|found| if any_began_there { began_there(found) } else { found.id().namespace == namespace });
         }
         // Copies of one base are told apart by the prefixes and suffixes that they got together with the referrer.
         for none_fits_all in [true, false] {

@@ -58,7 +58,11 @@ fn each_field_changes_what_it_should() {
         ("replicas: [{name: web, count: 0}]", "/3/spec/replicas".into(), json!(0)),
         ("images: [{name: proxy, newTag: '2'}]", format!("{POD}/containers/1/image"), json!("proxy:2")),
         ("images: [{name: 'images.example:5000/web', newName: w}]", format!("{POD}/containers/0/image"), json!("w:1")),
-        ("configMapGenerator: [{name: f, behavior: merge, literals: [b=2]}]", "/2/data".into(), json!({"a": "yes", "b": "2"})),
+        (
+            "configMapGenerator: [{name: f, behavior: merge, literals: [b=2]}]",
+            "/2/data".into(),
+            json!({"a": "yes", "b": "2"}),
+        ),
         ("secretGenerator: [name: e]", "/3/metadata/name".into(), json!("e-46f8b28mk5")),
         ("sortOptions: {order: fifo}", "/0/kind".into(), json!("Deployment")),
         ("patches: [{target: {kind: Dep.*}, patch: '[{op: add, path: /x, value: 1}]'}]", "/3/x".into(), json!(1)),

@@ -71,7 +71,8 @@ impl RuleFlags {
     /// One rule for each API group.
     async fn rules(&self, session: &Session) -> Result<Vec<Value>> {
         let verbs = self.verbs()?;
-        let is_standard = |verb: &&str| COMMON_VERBS.contains(verb) || NARROW_VERBS.iter().any(|known| known.0 == *verb);
+        let is_standard =
+            |verb: &&str| COMMON_VERBS.contains(verb) || NARROW_VERBS.iter().any(|known| known.0 == *verb);
         for verb in verbs.iter().filter(|verb| !self.resource.is_empty() && !is_standard(verb)) {
             session.warn(format_args!("'{verb}' is not a standard resource verb"));
         }
@@ -83,7 +84,10 @@ impl RuleFlags {
             groups.entry(group).or_default().push(plural + subresource);
         }
         let names = distinct(&self.resource_name);
-        let rule = |(group, resources): (&String, &Vec<String>)| json!({"verbs": verbs, "apiGroups": [group], "resources": distinct(resources), "resourceNames": names});
+        let rule = |(group, resources): (&String, &Vec<String>)| {
+            let resources = distinct(resources);
+            json!({"verbs": verbs, "apiGroups": [group], "resources": resources, "resourceNames": names})
+        };
         Ok(groups.iter().map(rule).collect())
     }
 }

@@ -122,7 +122,8 @@ impl Recipe for ConfigMap {
 
     async fn build(&self, name: &str, session: &Session) -> Result<Value> {
         let [text, binary] = self.sources.read(session)?.text_and_binary(|value| BASE64_STANDARD.encode(value));
-        let object = if binary.is_empty() { json!({"data": text}) } else { json!({"data": text, "binaryData": binary}) };
+        let object =
+            if binary.is_empty() { json!({"data": text}) } else { json!({"data": text, "binaryData": binary}) };
         Ok(self.naming.name(object, "ConfigMap", name))
     }
 }
@@ -156,7 +157,7 @@ impl Recipe for GenericSecret {
 const REGISTRY_KEY: &str = ".dockerconfigjson";
 const REGISTRY_EXAMPLES: &str = "Examples:
   # From a name and a password
-  keelctl create secret docker-registry pull --docker-server=images.example --docker-username=ci --docker-password=\"$PASSWORD\"
+  keelctl create secret docker-registry pull --docker-username=ci --docker-password=\"$PASSWORD\"
 
   # From an earlier login
   keelctl create secret docker-registry pull --from-file=\"$HOME/.docker/config.json\"";
@@ -188,9 +189,7 @@ impl RegistrySecret {
     fn config(&self) -> Result<String> {
         let Self { docker_server: server, docker_username: user, docker_password: password, .. } = self;
         if [server, user, password].iter().any(|text| text.is_empty()) {
-            bail!(
-                "either --from-file or the combination of --docker-username, --docker-password and --docker-server is required"
-            );
+            bail!("either --from-file or all of --docker-username, --docker-password and --docker-server are needed");
         }
         let auth = BASE64_STANDARD.encode(format!("{user}:{password}"));
         let members = [("username", user), ("password", password), ("email", &self.docker_email), ("auth", &auth)];

@@ -127,7 +127,7 @@ pub(crate) trait Recipe: Args {
     /// Known beforehand, so that a client-side dry run needs no server.
     fn resource() -> Resource;
 
-    /// The object without its type, and without its name unless that differs from `name`. Empty fields are dropped later.
+    /// The object without its type, and without its name unless that differs from `name`. Empty fields are dropped.
     async fn build(&self, name: &str, session: &Session) -> Result<Value>;
 }
 

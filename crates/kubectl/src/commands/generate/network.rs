@@ -178,7 +178,11 @@ impl<'a> Route<'a> {
         let (place, service) = route.rsplit_once('=')?;
         let (host, path) = place.split_at(place.find('/')?);
         let (path, path_type) = path.strip_suffix('*').map_or((path, "Exact"), |prefix| (prefix, "Prefix"));
-        Some(Self { host, path: json!({"path": path, "pathType": path_type, "backend": backend(service)?}), tls_secret })
+        Some(Self {
+            host,
+            path: json!({"path": path, "pathType": path_type, "backend": backend(service)?}),
+            tls_secret,
+        })
     }
 }
 

@@ -57,7 +57,8 @@ fn whole_seconds(text: &str) -> Result<i64, String> {
 impl Token {
     pub(super) async fn run(self, session: &Session) -> Result {
         let printer = self.print.printer(DryRun::None)?;
-        let bound = |kind| json!({"apiVersion": "v1", "kind": kind, "name": self.bound_object_name, "uid": self.bound_object_uid});
+        let (name, uid) = (&self.bound_object_name, &self.bound_object_uid);
+        let bound = |kind| json!({"apiVersion": "v1", "kind": kind, "name": name, "uid": uid});
         let request = json!({
             "apiVersion": "authentication.k8s.io/v1",
             "kind": "TokenRequest",

@@ -44,7 +44,10 @@ impl Recipe for Deployment {
             bail!("cannot specify multiple --image options and command");
         }
         let mut port = self.port.filter(|port| *port >= 0).map(|port| json!([{"containerPort": port}]));
-        let container = |image: &String| json!({"name": container_name(image), "image": image, "command": self.command, "ports": port.take()});
+        let container = |image: &String| {
+            let name = container_name(image);
+            json!({"name": name, "image": image, "command": self.command, "ports": port.take()})
+        };
         let containers: Value = self.image.iter().map(container).collect();
         let labels = json!({"app": name});
         Ok(json!({
@@ -156,7 +159,8 @@ impl Recipe for CronJob {
     }
 
     async fn build(&self, name: &str, _: &Session) -> Result<Value> {
-        let job = json!({"metadata": {"name": name}, "spec": job_spec(name, &self.image, &self.command, &self.restart)});
+        let job =
+            json!({"metadata": {"name": name}, "spec": job_spec(name, &self.image, &self.command, &self.restart)});
         Ok(json!({"spec": {"schedule": self.schedule, "jobTemplate": job}}))
     }
 }

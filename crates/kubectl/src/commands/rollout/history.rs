@@ -2,8 +2,8 @@
 
 use clap::Args;
 
-use super::revisions::{self, Revision};
 use super::Workloads;
+use super::revisions::{self, Revision};
 use crate::client::Item;
 use crate::error::{Result, bail};
 use crate::flags::DryRun;
@@ -75,5 +75,5 @@ fn details(revision: &Revision) -> String {
     if let (Some(cause), None) = (&revision.cause, &revision.patch) {
         template.set(&["metadata", "annotations", change_cause::ANNOTATION], cause.as_str());
     }
-    crate::describe::pod_template(&template)
+    keelson_apimachinery::yaml::to_string(&template)
 }

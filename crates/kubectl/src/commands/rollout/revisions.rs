@@ -9,11 +9,11 @@ use keelson_apimachinery::selector::Selector;
 use serde_json::Value;
 
 use super::Kind;
-use crate::{builtin, change_cause};
 use crate::client::{Item, Resource};
 use crate::error::Result;
 use crate::object::ObjectExt;
 use crate::session::Session;
+use crate::{builtin, change_cause};
 
 pub(super) const REVISION: &str = "deployment.kubernetes.io/revision";
 
@@ -31,7 +31,10 @@ pub(super) fn annotated(object: &Value) -> Option<u64> {
 }
 
 fn cause(object: &Value) -> Option<String> {
-    object["metadata"]["annotations"][change_cause::ANNOTATION].as_str().filter(|cause| !cause.is_empty()).map(str::to_owned)
+    object["metadata"]["annotations"][change_cause::ANNOTATION]
+        .as_str()
+        .filter(|cause| !cause.is_empty())
+        .map(str::to_owned)
 }
 
 /// The workload's revisions by their numbers.

@@ -125,8 +125,8 @@ fn daemon_set(object: &Value) -> Progress {
     if !is_observed(object) {
         return unobserved("daemon set");
     }
-    let [wanted, updated, available] =
-        ["desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable"].map(|field| count(&object["status"], field));
+    let [wanted, updated, available] = ["desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable"]
+        .map(|field| count(&object["status"], field));
     let remaining = if updated < wanted {
         Some(format!("{updated} out of {wanted} new pods have been updated"))
     } else {

@@ -69,11 +69,13 @@ impl Undo {
             (None, number) => bail!("unable to find specified revision {number} in history"),
         };
         if self.dry_run.mode == DryRun::Client {
-            let template = crate::describe::pod_template(&revision.object["spec"]["template"]);
+            let template = keelson_apimachinery::yaml::to_string(&revision.object["spec"]["template"]);
             return Ok(if revision.patch.is_some() { format!("will roll back to {template}") } else { template });
         }
         if item.object["spec"]["paused"] == true {
-            bail!("you cannot rollback a paused deployment; resume it first with 'keelctl rollout resume' and try again");
+            bail!(
+                "you cannot rollback a paused deployment; resume it first with 'keelctl rollout resume' and try again"
+            );
         }
         let template = own_template(&revision.object)?;
         if template == own_template(&item.object)? {

@@ -35,7 +35,9 @@ impl Image {
             bail!("at least one image update is required");
         }
         if images.len() > 1 && images.iter().any(|(name, _)| *name == "*") {
-            bail!("all containers are already specified by *, but saw more than one container_name=container_image pairs");
+            bail!(
+                "all containers are already specified by *, but saw more than one container_name=container_image pairs"
+            );
         }
         let update = self.flags.update(session, objects, ("image updated", IfUnchanged::Skip), |object, errors| {
             for (name, image) in &images {
@@ -90,7 +92,9 @@ impl Resources {
             }
             for container in found {
                 for (field, amounts) in [("limits", &limits), ("requests", &requests)] {
-                    amounts.iter().for_each(|(name, amount)| container.set(&["resources", field, name], amount.clone()));
+                    amounts
+                        .iter()
+                        .for_each(|(name, amount)| container.set(&["resources", field, name], amount.clone()));
                 }
             }
             Ok(())

@@ -145,7 +145,9 @@ impl Env {
                         Value::Null => Some(variable.text("/value").to_owned()),
                         _ if self.resolve => env_sources::resolve(session, source, &item, &container)
                             .await
-                            .map_err(|error| session.eprintln(format!("error retrieving reference for {name}: {error}")))
+                            .map_err(|error| {
+                                session.eprintln(format!("error retrieving reference for {name}: {error}"))
+                            })
                             .ok(),
                         _ => None,
                     };

@@ -8,8 +8,8 @@ mod fields;
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
-use crate::client::Item;
 use crate::change_cause::RecordFlag;
+use crate::client::Item;
 use crate::error::{Errors, Result, bail};
 use crate::flags::{DryRun, FileFlags, WriteFlags};
 use crate::input::Selection;
@@ -115,7 +115,7 @@ impl SetFlags {
             let update = async {
                 let mut object = item.object.clone();
                 change(&mut object, &mut errors)?;
-self.record.annotate(session, &mut object);
+                self.record.annotate(session, &mut object);
                 object = typed::normalize(object)?;
                 if object == item.object && if_unchanged == IfUnchanged::Skip {
                     return Ok(());
