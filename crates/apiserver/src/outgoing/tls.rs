@@ -82,9 +82,11 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, rustls::Error> {
         let Some(trust) = &self.trust else { return Ok(ServerCertVerified::assertion()) };
         match trust.chains.verify_server_cert(leaf, intermediates, name, ocsp, now) {
-            // Many webhooks serve their self-signed authority itself. Go accepts that and webpki does not; it has
-            // checked the dates before it objects.
-            Err(rustls::Error::InvalidCertificate(CertificateError::Other(_))) if trust.bundle.contains(leaf) => {
+            // Go accepts a certificate that is itself in the bundle, and webpki does not. Many webhooks serve their
+            // self-signed authority, and envtest's bundle is the leaf. webpki has checked the dates before it objects.
+            Err(rustls::Error::InvalidCertificate(
+                CertificateError::Other(_) | CertificateError::UnknownIssuer | CertificateError::BadSignature,
+            )) if trust.bundle.contains(leaf) => {
                 verify_server_name(&ParsedCertificate::try_from(leaf)?, name).map(|()| ServerCertVerified::assertion())
             }
             outcome => outcome,
@@ -111,5 +113,35 @@ impl ServerCertVerifier for Verifier {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd};
+
+    use super::*;
+
+    #[test]
+    fn a_leaf_in_the_bundle_is_trusted_for_its_names_while_it_is_valid() {
+        let mut authority = CertificateParams::default();
+        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        authority.distinguished_name.push(DnType::CommonName, "authority");
+        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+        let leaf = |last_year| {
+            let mut leaf = CertificateParams::new(["hook".to_owned()]).unwrap();
+            leaf.not_after = date_time_ymd(last_year, 1, 1);
+            leaf.signed_by(&KeyPair::generate().unwrap(), &authority).unwrap()
+        };
+        let (listed, expired, sibling) = (leaf(3000), leaf(2000), leaf(3000));
+        let settings = TlsSettings { authorities: (listed.pem() + &expired.pem()).into(), ..TlsSettings::default() };
+        let provider = crate::serving::crypto_provider();
+        let (trust, algorithms) = (settings.trust(&provider).unwrap(), provider.signature_verification_algorithms);
+        let verifier = Verifier { trust: Some(trust), algorithms };
+        let trusted =
+            [(&listed, "hook"), (&listed, "other"), (&expired, "hook"), (&sibling, "hook")].map(|(leaf, name)| {
+                verifier.verify_server_cert(leaf.der(), &[], &name.try_into().unwrap(), &[], UnixTime::now()).is_ok()
+            });
+        assert_eq!(trusted, [true, false, false, false]);
     }
 }
