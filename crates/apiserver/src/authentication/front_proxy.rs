@@ -75,6 +75,11 @@ impl FrontProxy {
         })
     }
 
+    /// With these authorities in place of those in the file that a flag names.
+    pub(super) fn trusting(self, authorities: Option<Reloading<Authorities>>) -> Self {
+        Self { authorities, ..self }
+    }
+
     pub(super) fn authenticate(
         &self,
         chain: &[CertificateDer<'_>],

@@ -4,6 +4,7 @@ mod authorities;
 mod bearer;
 mod chain;
 mod config;
+mod delegated;
 mod front_proxy;
 pub mod jwt;
 mod oidc;
@@ -16,6 +17,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub(crate) use delegated::delegated;
 pub use front_proxy::FrontProxyOptions;
 pub(crate) use front_proxy::{extra_in, values_in};
 use http::request::Parts;

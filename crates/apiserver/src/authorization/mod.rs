@@ -2,10 +2,12 @@
 
 mod chain;
 mod config;
+mod delegated;
 mod options;
 mod webhook;
 
 use async_trait::async_trait;
+pub(crate) use delegated::delegated;
 pub use keelson_api::authorization::v1::SubjectRulesReviewStatus as Rules;
 use keelson_apimachinery::go_format::quote;
 use keelson_apimachinery::meta::GroupResource;

@@ -69,10 +69,14 @@ type Parse<T> = Box<dyn Fn(&str, Option<&T>) -> Result<T, String> + Send + Sync>
 /// What a file says. It is looked at again when it is needed, every five seconds at most. A change that is not valid
 /// is logged, and the last good content stays in force.
 pub(crate) struct Reloading<T> {
+    source: Option<Source<T>>,
+    state: Mutex<State<T>>,
+}
+
+struct Source<T> {
     flag: &'static str,
     path: PathBuf,
     parse: Parse<T>,
-    state: Mutex<State<T>>,
 }
 
 struct State<T> {
@@ -90,20 +94,28 @@ impl<T> Reloading<T> {
     ) -> Result<Self, StartError> {
         let (value, text) = parse_file(flag, path, |text| parse(text, None).map(|value| (value, text.to_owned())))?;
         let state = State { text, value: Arc::new(value), next_check: Instant::now() + CHECK_INTERVAL };
-        Ok(Self { flag, path: path.into(), parse: Box::new(parse), state: Mutex::new(state) })
+        Ok(Self { source: Some(Source { flag, path: path.into(), parse: Box::new(parse) }), state: Mutex::new(state) })
+    }
+
+    /// Content that comes from no file, and never changes.
+    pub(crate) fn fixed(value: T) -> Self {
+        let state = State { text: String::new(), value: Arc::new(value), next_check: Instant::now() };
+        Self { source: None, state: Mutex::new(state) }
     }
 
     pub(crate) fn current(&self) -> Arc<T> {
         let (now, mut state) = (Instant::now(), self.state.lock());
-        if now >= state.next_check {
+        if let Some(source) = self.source.as_ref().filter(|_| now >= state.next_check) {
             state.next_check = now + CHECK_INTERVAL;
-            if let Err(error) = parse_file(self.flag, &self.path, |text| self.reload(&mut state, text)) {
+            if let Err(error) = parse_file(source.flag, &source.path, |text| source.reload(&mut state, text)) {
                 tracing::warn!(error = ?error.to_string(), "Keeping the last good configuration");
             }
         }
         Arc::clone(&state.value)
     }
+}
 
+impl<T> Source<T> {
     fn reload(&self, state: &mut State<T>, text: &str) -> Result<(), String> {
         if text != state.text {
             text.clone_into(&mut state.text);

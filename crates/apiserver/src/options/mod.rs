@@ -1,6 +1,7 @@
 //! The flags that every API server has, under upstream's names, and what they build.
 
 mod config_file;
+mod delegated_access;
 pub mod flags;
 mod logging;
 mod private_file;
@@ -14,6 +15,7 @@ use std::path::Path;
 
 pub use config_file::parse_file;
 pub(crate) use config_file::{Reloading, only_document, versioned};
+pub use delegated_access::DelegatedAccessOptions;
 pub use logging::LoggingOptions;
 pub use private_file::write_private_file;
 pub use requests::RequestOptions;

@@ -79,9 +79,27 @@ impl Webhook {
         Ok(Self { authorization: Some(authorization), ..self })
     }
 
+    /// The same server, at a path below this one.
+    pub(crate) fn below(&self, path: &str) -> Self {
+        let mut below = self.clone();
+        let (WebhookAddress::Url(base) | WebhookAddress::Service(_, base)) = &mut below.address;
+        *base = format!("{}{path}", base.trim_end_matches('/'));
+        below
+    }
+
+    /// Gets JSON.
+    pub(crate) async fn get(&self, client: &Client, timeout: Duration) -> Result<Bytes, BoxError> {
+        self.send("Get", client, Vec::new(), timeout).await
+    }
+
     /// Posts JSON, and returns the body of a successful answer.
     pub async fn post(&self, client: &Client, review: Vec<u8>, timeout: Duration) -> Result<Bytes, BoxError> {
-        let mut request = http::Request::builder().method("POST");
+        self.send("Post", client, review, timeout).await
+    }
+
+    /// `verb` is the method as messages spell it.
+    async fn send(&self, verb: &str, client: &Client, body: Vec<u8>, timeout: Duration) -> Result<Bytes, BoxError> {
+        let mut request = http::Request::builder().method(verb.to_uppercase().as_str());
         let url = match &self.address {
             WebhookAddress::Url(url) => url.clone(),
             WebhookAddress::Service(service, path) => {
@@ -96,8 +114,8 @@ impl Webhook {
         }
         let request =
             request.uri(&url).header(CONTENT_TYPE, JSON).header(ACCEPT, JSON).header(USER_AGENT, "kube-apiserver");
-        let answer = self.https.fetch(request.body(full(review))?, timeout).await;
-        let answer = answer.map_err(|error| format!("Post {url:?}: {error}"))?;
+        let answer = self.https.fetch(request.body(full(body))?, timeout).await;
+        let answer = answer.map_err(|error| format!("{verb} {url:?}: {error}"))?;
         match answer.status().is_success() {
             true => Ok(answer.into_body()),
             false => Err(format!("the server responded with the status code {}", answer.status().as_u16()).into()),
