@@ -8,7 +8,7 @@ use keelson_apiserver::options::{StartError, read_file, write_private_file};
 use keelson_apiserver::serving::Identity;
 
 use crate::kubeconfig::Kubeconfig;
-use crate::pki::Pki;
+use crate::pki::{FRONT_PROXY, Pki, save_temporary};
 use crate::plane::Access;
 use crate::{ControlPlane, Controller, ServerOptions, controllers};
 
@@ -34,8 +34,12 @@ impl Startup {
         // The authenticators take files, and look at them again from time to time.
         let scratch = tempfile::tempdir()
             .map_err(|error| StartError::new(format_args!("cannot make a temporary folder: {error}")))?;
-        let pki = Pki::open(&folder.as_deref().unwrap_or(scratch.path()).join("pki"))?;
+        let pki = match folder {
+            Some(folder) => Pki::open(&folder.join("pki"), write_private_file)?,
+            None => Pki::open(&scratch.path().join("pki"), save_temporary)?,
+        };
         self.trust(&pki, scratch.path())?;
+        self.act_as_front_proxy(&pki, scratch.path())?;
         let tokens = self.issue_tokens(scratch.path())?;
         let (identity, authority) = self.identity(&pki)?;
         let service = self.options.build_on(storage)?;
@@ -56,18 +60,36 @@ impl Startup {
     fn trust(&mut self, pki: &Pki, scratch: &Path) -> Result<(), StartError> {
         let authentication = &mut self.options.access.authentication;
         authentication.client_ca_file = Some(match &authentication.client_ca_file {
-            None => pki.authority_file(),
+            None => pki.cluster.file.clone(),
             Some(given) => {
-                let both = [pki.authority.as_bytes(), &read_file("--client-ca-file", given)?].concat();
+                let both = [pki.cluster.certificate.as_bytes(), &read_file("--client-ca-file", given)?].concat();
                 scratch_file(scratch, "client-ca.crt", &both)?
             }
         });
         let accounts = &mut self.options.access.service_accounts;
-        let signing_key = accounts.signing_key_file.get_or_insert_with(|| pki.service_account_key_file());
+        let signing_key = accounts.signing_key_file.get_or_insert_with(|| pki.service_account_key_file.clone());
         accounts.key_files.push(signing_key.clone());
         if accounts.issuers.is_empty() {
             accounts.issuers.push(ISSUER.into());
         }
+        Ok(())
+    }
+
+    /// Lets extension servers learn from the aggregator who is asking, unless the flags have set up a proxy.
+    fn act_as_front_proxy(&mut self, pki: &Pki, scratch: &Path) -> Result<(), StartError> {
+        let (proxy, aggregator) = (&mut self.options.access.authentication.front_proxy, &mut self.options.aggregator);
+        if proxy.client_ca_file.is_some() || aggregator.proxy_client_cert_file.is_some() {
+            return Ok(());
+        }
+        let made = pki.aggregator()?;
+        aggregator.proxy_client_cert_file = Some(scratch_file(scratch, "proxy.crt", made.certificate.as_bytes())?);
+        aggregator.proxy_client_key_file = Some(scratch_file(scratch, "proxy.key", made.key.as_bytes())?);
+        proxy.client_ca_file = Some(pki.front_proxy.file.clone());
+        proxy.allowed_names.push(FRONT_PROXY.into());
+        proxy.username_headers.push("X-Remote-User".into());
+        proxy.uid_headers.push("X-Remote-Uid".into());
+        proxy.group_headers.push("X-Remote-Group".into());
+        proxy.extra_headers_prefix.push("X-Remote-Extra-".into());
         Ok(())
     }
 
@@ -98,12 +120,12 @@ impl Startup {
         let made = pki.server([self.options.serving.names(), self.options.names_in_cluster()].concat())?;
         let identity =
             Identity::from_pem(made.certificate.as_bytes(), made.key.as_bytes(), true).map_err(StartError::new)?;
-        Ok((identity, pki.authority.clone()))
+        Ok((identity, pki.cluster.certificate.clone()))
     }
 }
 
 fn scratch_file(folder: &Path, name: &str, contents: &[u8]) -> Result<PathBuf, StartError> {
     let path = folder.join(name);
-    write_private_file(&path, contents).map_err(|error| StartError::in_file("the temporary file", &path, error))?;
+    save_temporary(&path, contents).map_err(|error| StartError::in_file("the temporary file", &path, error))?;
     Ok(path)
 }
