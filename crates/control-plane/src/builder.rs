@@ -8,7 +8,7 @@ use keelson_apiserver::options::{StartError, flags};
 
 use crate::manifests::{self, Source};
 use crate::startup::Startup;
-use crate::{ControlPlane, Controller, ServerOptions};
+use crate::{ControlPlane, Controller, ServerOptions, controllers};
 
 /// Sets up a [`ControlPlane`].
 #[derive(Debug, Clone)]
@@ -74,8 +74,13 @@ impl Builder {
         let mut options: ServerOptions = flags::parse(self.flags).map_err(|error| flags::refusal(&error))?;
         options.storage.in_memory |= !options.storage.is_chosen();
         let documents = manifests::read(&self.manifests)?;
+        let needs_roles = !self.users.is_empty() && self.controllers.contains(&Controller::ClusterRoleAggregation);
         let plane = Box::pin(Startup { options, controllers: self.controllers, users: self.users }.start()).await?;
         manifests::apply(&plane, documents).await?;
+        if needs_roles {
+            // A user who is bound to `view`, `edit` or `admin` must not be refused at first.
+            controllers::aggregate_roles(plane.service().environment().client()).await.map_err(StartError::new)?;
+        }
         Ok(plane)
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use futures::FutureExt;
 use keelson_apimachinery::yaml;
 use keelson_apiserver::handler::{BoxError, full, read_body};
 use keelson_apiserver::options::{StartError, read_file};
@@ -100,7 +101,9 @@ async fn send(plane: &ControlPlane, object: &Value) -> Result<(), BoxError> {
         name => http::Request::patch(format!("{collection}/{}?{options}&force=true", segment(name)))
             .header(http::header::CONTENT_TYPE, "application/apply-patch+yaml"),
     };
-    let response = plane.clone().oneshot(request.body(full(object.to_string()))?).await?;
+    // Boxed, since the compiler could not otherwise prove a start `Send`.
+    let response = plane.clone().oneshot(request.body(full(object.to_string()))?).boxed();
+    let response = response.await?;
     if response.status().is_success() {
         return Ok(());
     }

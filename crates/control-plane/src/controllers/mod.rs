@@ -19,6 +19,7 @@ use keelson_apiserver::client::{Api, Client};
 use keelson_apiserver::options::StartError;
 use keelson_apiserver::registry::Endpoint;
 use keelson_apiserver::{Environment, Result};
+pub(crate) use role_aggregation::aggregate_roles;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 

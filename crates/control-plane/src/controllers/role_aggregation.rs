@@ -10,24 +10,43 @@ use keelson_apiserver::client::{Api, Client};
 
 use super::queue::{Progress, Queue};
 
+const MANAGER: &str = "clusterrole-aggregation-controller";
+/// Each round carries rules one role further, as from `view` to `edit` to `admin`.
+const MAX_ROUNDS: usize = 20;
+
 pub(super) async fn run(client: Client) {
-    let (queue, api) = (Queue::default(), client.api::<ClusterRole>().manager("clusterrole-aggregation-controller"));
+    let (queue, api) = (Queue::default(), client.api::<ClusterRole>().manager(MANAGER));
     // Any role may feed any other, so all share one key.
     tokio::join!(
         queue.follow(api.clone(), |_| Some(String::new())),
-        queue.work("cluster-role-aggregation", |_| aggregate(&api))
+        queue.work("cluster-role-aggregation", |_| async { aggregate(&api).await.map(|_| Progress::Done) })
     );
 }
 
-async fn aggregate(api: &Api<ClusterRole>) -> Result<Progress> {
+/// Does now what the controller would do soon.
+pub(crate) async fn aggregate_roles(client: &Client) -> Result<()> {
+    let api = client.api::<ClusterRole>().manager(MANAGER);
+    for _ in 0..MAX_ROUNDS {
+        match aggregate(&api).await {
+            Ok(false) => break,
+            Err(error) if !error.is_conflict() => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Whether any role was outdated.
+async fn aggregate(api: &Api<ClusterRole>) -> Result<bool> {
     let roles = api.list("").await?;
     let outdated = roles.iter().filter_map(|role| {
         let rules = selected_rules(role, role.aggregation_rule.as_ref()?, &roles);
         (rules != role.rules).then(|| api.update(ClusterRole { rules, ..role.clone() }))
     });
     let updates: Vec<_> = outdated.collect();
+    let any = !updates.is_empty();
     futures::future::join_all(updates).await.into_iter().try_for_each(|updated| updated.map(drop))?;
-    Ok(Progress::Done)
+    Ok(any)
 }
 
 fn selected_rules(target: &ClusterRole, aggregation: &AggregationRule, roles: &[ClusterRole]) -> Vec<PolicyRule> {
