@@ -1,5 +1,7 @@
 //! The combined control plane.
 
+mod generate;
+
 use keelson_control_plane::{EnvtestOptions, SnapshotOptions, UpOptions, flags};
 
 /// A Kubernetes control plane in one small program.
@@ -9,6 +11,7 @@ enum Command {
     Up(Box<UpOptions>),
     Snapshot(Box<SnapshotOptions>),
     Envtest(EnvtestOptions),
+    Generate(generate::GenerateOptions),
 }
 
 fn main() -> std::process::ExitCode {
@@ -19,5 +22,6 @@ fn main() -> std::process::ExitCode {
         Command::Up(options) => options.with_descriptions(keelson_descriptions::load).run().await,
         Command::Snapshot(options) => options.run().await,
         Command::Envtest(options) => options.run(),
+        Command::Generate(options) => options.run(),
     })
 }

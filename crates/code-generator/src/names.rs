@@ -1,6 +1,8 @@
 //! Rust's names for fields and types.
 
-const KEYWORDS: &[&str] = &["continue", "enum", "ref", "type"];
+const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern false \
+    final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static struct super \
+    trait true try type typeof unsafe unsized use virtual where while yield";
 
 /// Initialisms that the general rule would split in the wrong place.
 const WORDS: &[(&str, &str)] = &[("CIDRs", "Cidrs"), ("IPs", "Ips"), ("URLs", "Urls"), ("WWNs", "Wwns"), ("V3", "v3")];
@@ -10,8 +12,19 @@ pub(crate) fn field_name(json: &str) -> String {
     if json == "TypeMeta" {
         return "types".into();
     }
+    let name = snake_case(json);
+    match name.starts_with(|first: char| first.is_ascii_digit()) {
+        true => format!("_{name}"),
+        false if KEYWORDS.split(' ').any(|keyword| keyword == name) => name + "_",
+        false => name,
+    }
+}
+
+/// The words of a name, in lower case and joined by `_`. All but ASCII's letters and digits only separate them.
+pub(crate) fn snake_case(json: &str) -> String {
     let text = WORDS.iter().fold(json.replace('$', ""), |text, (word, simple)| text.replace(word, simple));
-    let letters: Vec<char> = text.replace("APIv3", "Api_v3").replace('-', "_").chars().collect();
+    let text = text.replace("APIv3", "Api_v3").replace(|other: char| !other.is_ascii_alphanumeric(), "_");
+    let letters: Vec<char> = text.chars().collect();
     let mut name = String::new();
     for (at, letter) in letters.iter().enumerate() {
         let follows_word = at > 0 && !letters[at - 1].is_uppercase() && letters[at - 1] != '_';
@@ -21,7 +34,13 @@ pub(crate) fn field_name(json: &str) -> String {
         }
         name.push(letter.to_ascii_lowercase());
     }
-    if KEYWORDS.contains(&name.as_str()) { name + "_" } else { name }
+    name.split('_').filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+/// The words of a name, each with a capital: `podIPs` becomes `PodIPs`, and `read-only` becomes `ReadOnly`.
+pub(crate) fn pascal_case(json: &str) -> String {
+    let words = json.split(|other: char| !other.is_ascii_alphanumeric()).filter_map(|word| word.split_at_checked(1));
+    words.map(|(first, rest)| first.to_ascii_uppercase() + rest).collect()
 }
 
 /// The Rust type for a type of the facts, as written inside `package`.
@@ -67,6 +86,8 @@ mod tests {
             ("JSONPath", "json_path"),
             ("x-kubernetes-list-type", "x_kubernetes_list_type"),
             ("$ref", "ref_"),
+            ("self", "self_"),
+            ("2fa.example.com/Enabled", "_2fa_example_com_enabled"),
         ] {
             assert_eq!(field_name(json), rust);
         }

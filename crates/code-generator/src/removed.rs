@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::{read_facts, render};
+use crate::render;
+use crate::repository::read_facts;
 
 /// Each generated file of the repository at `root`, with its text.
 pub(crate) fn generate(root: &Path) -> Result<Vec<(PathBuf, String)>> {
