@@ -1,4 +1,19 @@
 //! The `Reflect` derive. Use it through `keelson_apimachinery::reflect`.
+//!
+//! ```
+//! use keelson_apimachinery::codec::json;
+//! use keelson_apimachinery::reflect::Reflect;
+//!
+//! #[derive(Default, Reflect)]
+//! struct Route {
+//!     #[reflect(name = "nextHop", tag = 1)]
+//!     next_hop: String,
+//!     #[reflect(name = "cost", tag = 2, omit_empty)]
+//!     cost: i32,
+//! }
+//!
+//! assert_eq!(json::to_string(&Route { next_hop: "a".into(), cost: 0 }), r#"{"nextHop":"a"}"#);
+//! ```
 
 mod attributes;
 

@@ -1,4 +1,17 @@
 //! The Kubernetes object model. Nothing here does I/O or needs an async runtime.
+//!
+//! ```
+//! use keelson_apimachinery::codec::json;
+//! use keelson_apimachinery::meta::Unstructured;
+//! use keelson_apimachinery::selector::Selector;
+//! use keelson_apimachinery::yaml;
+//!
+//! let document = yaml::from_slice(b"{kind: Network, metadata: {name: office, labels: {tier: edge}}}")?;
+//! let network: Unstructured = json::from_value(&document)?;
+//! let selector: Selector = "tier in (edge, core), !retired".parse()?;
+//! assert!(selector.matches_labels(&network.metadata.labels));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 // Lets the derive name this crate the same way inside it as outside.
 extern crate self as keelson_apimachinery;

@@ -3,6 +3,46 @@
 //! A kind is a type, a [`Strategy`](registry::Strategy) and a [`Resource`](registry::Resource) that is installed in a
 //! [`Server`]. Servers delegate to one another, and an [`ApiService`] puts the filters in front of the first.
 //! [`serving`] offers that service over TLS.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use keelson_apimachinery::field::FieldErrors;
+//! use keelson_apimachinery::meta::{ObjectMeta, TypeMeta};
+//! use keelson_apimachinery::reflect::Reflect;
+//! use keelson_apiserver::registry::{Resource, Strategy};
+//! use keelson_apiserver::{Context, Environment, Server};
+//! use keelson_storage::MemoryStorage;
+//!
+//! #[derive(Clone, Default, PartialEq, Reflect)]
+//! #[reflect(object, api_version = "example.com/v1", kind = "Note")]
+//! struct Note {
+//!     #[reflect(inline)]
+//!     types: TypeMeta,
+//!     #[reflect(name = "metadata", tag = 1)]
+//!     metadata: ObjectMeta,
+//! }
+//!
+//! impl keelson_apimachinery::scheme::Defaults for Note {}
+//!
+//! struct Rules;
+//!
+//! impl Strategy for Rules {
+//!     type Object = Note;
+//!
+//!     fn validate(&self, _new: &Note, _old: Option<&Note>, _: &Context, _: &mut FieldErrors) {}
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let environment = Environment::new(Arc::new(MemoryStorage::new()));
+//! let server = Server::new(&environment, None);
+//! server.install(Resource::new("notes", Rules));
+//! let served = server.group_version("example.com", "v1").ok_or("not served")?;
+//! assert!(served.endpoints[0].verbs.contains(&"watch"));
+//! # Ok(())
+//! # }
+//! ```
 
 pub mod admission;
 pub mod aggregation;

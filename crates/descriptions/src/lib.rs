@@ -1,6 +1,11 @@
 //! The descriptions of Kubernetes' built-in types and their fields, as `kubectl explain` shows them.
 //!
 //! Only programs depend on this crate: building it picks a version of `k8s-openapi`, which a library must leave open.
+//!
+//! ```
+//! let texts = keelson_descriptions::load();
+//! assert!(texts["io.k8s.api.core.v1.Container"]["image"].contains("image"));
+//! ```
 
 use std::collections::HashMap;
 use std::io::BufReader;

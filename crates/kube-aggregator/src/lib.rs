@@ -1,5 +1,21 @@
 //! The head of the delegation chain. It stores APIServices, keeps one for each group version that the chain serves,
 //! ranks them for discovery, and proxies those that name a Service.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use keelson_apiserver::{Environment, Server};
+//! use keelson_storage::MemoryStorage;
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let environment = Environment::new(Arc::new(MemoryStorage::new()));
+//! let rest_of_the_chain = Server::new(&environment, None);
+//! let head = keelson_kube_aggregator::server(&environment, rest_of_the_chain, &Default::default())?;
+//! assert!(head.group_version("apiregistration.k8s.io", "v1").is_some());
+//! # Ok(())
+//! # }
+//! ```
 
 mod autoregister;
 mod availability;

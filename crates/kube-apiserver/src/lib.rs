@@ -1,4 +1,28 @@
 //! The built-in resources: `/api` and the built-in groups under `/apis`. A folder per group, a module per kind.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use keelson_apiserver::Environment;
+//! use keelson_apiserver::options::flags;
+//! use keelson_storage::MemoryStorage;
+//!
+//! #[derive(clap::Parser)]
+//! struct Options {
+//!     #[command(flatten)]
+//!     built_in: keelson_kube_apiserver::Config,
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let options: Options = flags::parse(["server", "--service-cluster-ip-range=10.96.0.0/16"])?;
+//! let environment = Environment::new(Arc::new(MemoryStorage::new()));
+//! let server = keelson_kube_apiserver::server(&environment, &options.built_in, None);
+//! let apps = server.group_version("apps", "v1").ok_or("not served")?;
+//! assert!(apps.endpoint("deployments", "scale").is_some());
+//! # Ok(())
+//! # }
+//! ```
 
 mod access;
 mod admission;

@@ -6,6 +6,20 @@
 //!
 //! A [`Cache`] follows the keys of one resource and serves its gets, lists and watches from memory. Nothing here knows
 //! what the bytes mean: the server supplies an [`Indexer`].
+//!
+//! ```
+//! use keelson_storage::{MemoryStorage, Storage, StorageError};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let store = MemoryStorage::new();
+//! let created = store.put("/registry/a", None, "one".into(), None).await?;
+//! store.put("/registry/a", Some(created), "two".into(), None).await?;
+//! let late = store.put("/registry/a", Some(created), "three".into(), None).await;
+//! assert!(matches!(late, Err(StorageError::Conflict)));
+//! # Ok(())
+//! # }
+//! ```
 
 pub mod backup;
 mod cache;
