@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use keelson_apimachinery::meta::Object;
 use parking_lot::Mutex;
 
 use crate::authentication::User;
@@ -20,6 +21,7 @@ const MAX_ID_BYTES: usize = 256;
 pub struct Notes {
     id: String,
     is_audited: AtomicBool,
+    has_default_labels: AtomicBool,
     impersonated: OnceLock<Arc<User>>,
     warnings: Mutex<Vec<String>>,
     annotations: Mutex<BTreeMap<String, String>>,
@@ -43,6 +45,19 @@ impl Notes {
     /// Whether anything will read the annotations.
     pub fn is_audited(&self) -> bool {
         self.is_audited.load(Ordering::Relaxed)
+    }
+
+    /// Runs `fill_in`, which gives the request's object its defaults, and notes whether labels were among them.
+    pub(crate) fn defaulting<T>(&self, object: &mut dyn Object, fill_in: impl FnOnce(&mut dyn Object) -> T) -> T {
+        let had_none = object.meta().labels.is_empty();
+        let outcome = fill_in(object);
+        self.has_default_labels.store(had_none && !object.meta().labels.is_empty(), Ordering::Relaxed);
+        outcome
+    }
+
+    /// Whether the request's object came without labels, and got them from its kind's defaults.
+    pub fn has_default_labels(&self) -> bool {
+        self.has_default_labels.load(Ordering::Relaxed)
     }
 
     pub(crate) fn set_impersonated(&self, user: &Arc<User>) {

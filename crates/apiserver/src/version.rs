@@ -3,11 +3,12 @@
 use std::env::consts::{ARCH, OS};
 
 use async_trait::async_trait;
+use http::Method;
 use keelson_apimachinery::codec::json;
 use keelson_apimachinery::reflect::Reflect;
 
 use crate::Result;
-use crate::handler::{Handler, Request, Response, full, respond};
+use crate::handler::{Handler, Request, Response, full, method_not_allowed, respond};
 use crate::negotiation::JSON;
 
 /// The release of Kubernetes whose answers these are, with Keelson's own version as build metadata.
@@ -48,7 +49,10 @@ pub(crate) struct Version;
 
 #[async_trait]
 impl Handler for Version {
-    async fn handle(&self, _: Request) -> Result<Response> {
+    async fn handle(&self, request: Request) -> Result<Response> {
+        if !matches!(*request.method(), Method::GET | Method::HEAD) {
+            return Err(method_not_allowed());
+        }
         let architecture = match ARCH {
             "x86_64" => "amd64",
             "aarch64" => "arm64",

@@ -69,6 +69,7 @@ impl CellPath {
 /// A value as a column of this type shows it: as nothing, if it has another type.
 fn cell(type_name: &str, value: Value) -> Value {
     match (type_name, value) {
+        ("string", Value::Null) => "<no value>".into(),
         ("string", value) => jsonpath::value_text(&value).into(),
         ("integer", Value::Number(number)) => number.as_i64().or(number.as_f64().map(|float| float as i64)).into(),
         ("number", value @ Value::Number(_)) | ("boolean", value @ Value::Bool(_)) => value,

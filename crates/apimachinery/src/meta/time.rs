@@ -32,18 +32,29 @@ impl Precision {
     }
 
     fn parse(&self, text: &str) -> Result<Timestamp, String> {
-        let parsed = text.parse().ok().filter(|_| self.has_rfc3339_shape(text));
-        let refusal = || format!("parsing time {} as {}: cannot parse it", quote(text), quote(self.layout));
-        parsed.map(|time| self.cut(time)).ok_or_else(refusal)
+        self.check_shape(text).map_err(|(rest, part)| {
+            let [text, layout, rest, part] = [text, self.layout, rest, part].map(quote);
+            format!("parsing time {text} as {layout}: cannot parse {rest} as {part}")
+        })?;
+        // jiff takes a leap second for the one before it.
+        let parsed = text.parse().ok().filter(|_| text.get(17..19) != Some("60"));
+        parsed.map(|time| self.cut(time)).ok_or_else(|| format!("parsing time {}: out of range", quote(text)))
     }
 
-    /// jiff accepts many more forms than RFC 3339 has.
-    fn has_rfc3339_shape(&self, text: &str) -> bool {
-        let shape = text.replace(|character: char| character.is_ascii_digit(), "0");
-        let fraction = shape
-            .strip_prefix("0000-00-00T00:00:00")
-            .and_then(|rest| ["Z", "+00:00", "-00:00"].into_iter().find_map(|zone| rest.strip_suffix(zone)));
-        fraction.is_some_and(|fraction| self.digits == 0 || fraction.len() == self.digits + 1)
+    /// jiff accepts many more forms than RFC 3339 has. The error is what is left of the text, and the part of the
+    /// layout that it does not fit.
+    fn check_shape<'a>(&self, text: &'a str) -> Result<(), (&'a str, &'static str)> {
+        let mut rest = text;
+        for part in ["2006", "-", "01", "-", "02", "T", "15", ":", "04", ":", "05"] {
+            rest = strip_shape(rest, part).ok_or((rest, part))?;
+        }
+        if self.digits > 0 {
+            rest = strip_shape(rest, ".000000").ok_or((rest, ".000000"))?;
+        } else if let Some(fraction) = strip_shape(rest, ".0").or_else(|| strip_shape(rest, ",0")) {
+            rest = fraction.trim_start_matches(|character: char| character.is_ascii_digit());
+        }
+        let is_zone = ["Z", "+00:00", "-00:00"].iter().any(|zone| strip_shape(rest, zone) == Some(""));
+        if is_zone { Ok(()) } else { Err((rest, "Z07:00")) }
     }
 
     fn read_protobuf(&self, message: &[u8]) -> Result<Timestamp, DecodeError> {
@@ -53,6 +64,13 @@ impl Precision {
         let time = Timestamp::new(wire::find_int(message, 1)?, wire::find_int(message, 2)? as i32);
         time.map(|time| self.cut(time)).map_err(|error| DecodeError::Mismatch(error.to_string()))
     }
+}
+
+/// What follows the start of `text`, if that is `shape` with any digits in the place of its own.
+fn strip_shape<'a>(text: &'a str, shape: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(shape.len())?;
+    let fits = |(found, wanted): (u8, u8)| found == wanted || (found.is_ascii_digit() && wanted.is_ascii_digit());
+    start.bytes().zip(shape.bytes()).all(fits).then_some(rest)
 }
 
 fn write_protobuf(time: Timestamp, out: &mut Vec<u8>) {

@@ -24,6 +24,7 @@ const AGGREGATED: (&str, &str, &str) = ("apidiscovery.k8s.io", "v2", "APIGroupDi
 pub(crate) fn serve(head: &Server, info: &RequestInfo, request: &Request) -> Result<Option<Response>> {
     let document: Box<dyn Struct> = match Vec::from_iter(info.path.trim_matches('/').split('/'))[..] {
         [""] => return Ok(Some(paths(head))),
+        ["api"] if !matches!(*request.method(), Method::GET | Method::HEAD) => return Err(method_not_allowed()),
         ["api"] => return root(head, true, info, request).map(Some),
         ["apis"] => return root(head, false, info, request).map(Some),
         ["apis", "", ..] => return Ok(None),

@@ -138,7 +138,7 @@ pub(crate) fn finish_decoding(
     context: &Context,
 ) -> Result<()> {
     check_type(object.types_mut(), context.endpoint())?;
-    let pruned = context.endpoint().kind.normalize(object)?;
+    let pruned = context.notes.defaulting(object, |object| context.endpoint().kind.normalize(object))?;
     findings.extend(pruned.into_iter().map(|path| Finding::Unknown(path).to_string()));
     validation.judge(findings, context)
 }
@@ -150,7 +150,8 @@ fn check_type(types: &mut TypeMeta, endpoint: &Endpoint) -> Result<()> {
         // Clients still send Evictions as `policy/v1beta1`, which has the same fields.
         let is_sibling = expected.api_version != endpoint.api_version
             && split_api_version(&types.api_version).0 == split_api_version(&expected.api_version).0;
-        if types.api_version.is_empty() || is_sibling {
+        let is_spelt_with_slash = types.api_version.strip_prefix('/') == Some("v1") && expected.api_version == "v1";
+        if types.api_version.is_empty() || is_sibling || is_spelt_with_slash {
             types.api_version.clone_from(&expected.api_version);
         }
         if types.kind.is_empty() {

@@ -51,7 +51,14 @@ impl Output {
                 _ => None,
             }
         };
-        let (format, shape) = Format::negotiate_with(headers, info, Media::ALL, shape)?;
+        let (format, shape) = Format::negotiate_with(headers, info, Media::ALL, shape).map_err(|mut refusal| {
+            let is_known = |clause: Clause<'_>| offered.iter().any(|media| clause.accepts(media.media_type()));
+            if !endpoint.is_custom() && !Clause::all(headers).into_iter().any(is_known) {
+                // Upstream's router refuses these, and its errors have empty details.
+                refusal.details_mut();
+            }
+            refusal
+        })?;
         let shape = match shape {
             Shape::Table(api_version, _) => Shape::Table(api_version, Included::asked_for(info)?),
             other => other,

@@ -33,7 +33,12 @@ pub(super) async fn watch(request: &Parts, info: &RequestInfo, context: Context)
     let content_type = match output.format.media {
         Media::Json => JSON,
         Media::Protobuf => "application/vnd.kubernetes.protobuf;stream=watch",
-        Media::Yaml => return Err(not_acceptable("only JSON and protobuf can be streamed")),
+        Media::Yaml => {
+            return Err(not_acceptable(
+                "only the following media types are accepted: application/json;stream=watch, \
+                 application/vnd.kubernetes.protobuf;stream=watch",
+            ));
+        }
     };
     let options = ListOptions::read(info, &context)?;
     let version = options::resource_version(info)?;

@@ -66,7 +66,13 @@ pub(super) async fn patch(request: Request, info: &RequestInfo, mut context: Con
     let field_validation = FieldValidation::named(&options.field_validation);
     (context.manager, context.options) = (manager(&options.field_manager, &request.headers), Options::Update(options));
     let change = match patch_type {
-        Some(patch_type) => Change::Patch(patch_type, read_patch(&body, field_validation, &context)?, field_validation),
+        Some(patch_type) => {
+            let patch = read_patch(&body, field_validation, &context)?;
+            if patch_type == PatchType::Merge && !patch.is_object() {
+                return Err(ApiError::bad_request("error decoding patch: a merge patch must be an object"));
+            }
+            Change::Patch(patch_type, patch, field_validation)
+        }
         None => Change::Apply {
             configuration: read_configuration(&body, field_validation, &context)?,
             force: force == Some(true),
@@ -102,7 +108,7 @@ fn manager(named: &str, headers: &HeaderMap) -> Option<String> {
     let mut program: String =
         agent.chars().take_while(|&letter| letter != '/').filter(|letter| !letter.is_control()).collect();
     program.truncate(program.floor_char_boundary(MAX_MANAGER_BYTES));
-    Some(program)
+    Some(if program.is_empty() { "unknown".into() } else { program })
 }
 
 fn patch_type(headers: &HeaderMap, is_built_in: bool) -> Result<Option<PatchType>> {
@@ -133,7 +139,10 @@ fn read_patch(body: &[u8], validation: FieldValidation, context: &Context) -> Re
 fn read_configuration(body: &[u8], validation: FieldValidation, context: &Context) -> Result<Value> {
     // Most clients send JSON, which is YAML too, and far quicker to read as what it is.
     let mut configuration = Value::Null;
-    if json::read(body, &mut configuration).is_ok_and(|duplicates| duplicates.is_empty()) && configuration.is_object() {
+    if json::read(body, &mut configuration).is_ok_and(|duplicates| duplicates.is_empty())
+        && configuration.is_object()
+        && !has_whole_float(&configuration)
+    {
         return Ok(configuration);
     }
     let document =
@@ -148,4 +157,14 @@ fn read_configuration(body: &[u8], validation: FieldValidation, context: &Contex
         _ => validation.judge(document.duplicates.iter().map(ToString::to_string).collect(), context)?,
     }
     Ok(document.value)
+}
+
+/// Whether there is a number such as `1.0`, which is an integer to YAML only.
+fn has_whole_float(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(|float| float.fract() == 0.0),
+        Value::Array(items) => items.iter().any(has_whole_float),
+        Value::Object(fields) => fields.values().any(has_whole_float),
+        _ => false,
+    }
 }

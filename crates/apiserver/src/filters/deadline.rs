@@ -19,8 +19,9 @@ impl Filter for Deadline {
             return next.run(request).await;
         }
         let asked = next.info.parameter("timeout").filter(|text| !text.is_empty()).map(duration::parse).transpose();
-        let asked =
-            asked.map_err(|error| ApiError::bad_request(format!("invalid timeout in the request URL: {error}")))?;
+        let asked = asked.map_err(|error| {
+            ApiError::bad_request(format!("invalid timeout specified in the request URL - {error}"))
+        })?;
         let limit = asked.filter(|asked| asked.is_positive()).map_or(self.0, |asked| asked.unsigned_abs().min(self.0));
         let late = |_| Err(ApiError::timeout("request did not complete within the allotted timeout", 0));
         tokio::time::timeout(limit, next.run(request)).await.unwrap_or_else(late)

@@ -118,7 +118,20 @@ impl Webhook {
         let answer = answer.map_err(|error| format!("{verb} {url:?}: {error}"))?;
         match answer.status().is_success() {
             true => Ok(answer.into_body()),
-            false => Err(format!("the server responded with the status code {}", answer.status().as_u16()).into()),
+            false => Err(describe_failure(answer.status().as_u16()).into()),
         }
+    }
+}
+
+/// In the words of Go's client, which people know from the logs of their clusters.
+fn describe_failure(code: u16) -> String {
+    match code {
+        400 => "the server rejected our request for an unknown reason".into(),
+        401 => "the server has asked for the client to provide credentials".into(),
+        404 => "the server could not find the requested resource".into(),
+        405 => "the server does not allow this method on the requested resource".into(),
+        503 => "the server is currently unable to handle the request".into(),
+        500 => r#"an error on the server ("unknown") has prevented the request from succeeding"#.into(),
+        _ => format!("the server responded with the status code {code} but did not return more information"),
     }
 }

@@ -91,7 +91,7 @@ impl<'a> Edit<'a> {
                     );
                     return Err(ApiError::conflict(&endpoint.resource, self.context.name(), why));
                 }
-                endpoint.kind.set_defaults(&mut *applied)?;
+                self.context.notes.defaulting(&mut *applied, |applied| endpoint.kind.set_defaults(applied))?;
                 endpoint.kind.convert(applied, &endpoint.hub).await
             }
         }

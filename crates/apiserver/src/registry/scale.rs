@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use keelson_api::autoscaling::v1::{Scale, ScaleSpec, ScaleStatus};
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
-use keelson_apimachinery::meta::{Object, ObjectMeta, TypedObject};
+use keelson_apimachinery::meta::{GroupResource, Object, ObjectMeta, TypedObject};
 use keelson_apimachinery::status::ApiError;
 use keelson_apimachinery::{managed_fields, validation};
 use serde_json::Value;
@@ -156,6 +156,15 @@ impl Proposal for ThroughScale<'_> {
             validate(new, endpoint.namespaced)?;
         }
 
+        if let (claimed, found) = (&new.metadata.uid, &old.metadata.uid)
+            && !claimed.is_empty()
+            && claimed != found
+        {
+            let resource =
+                GroupResource::new(&endpoint.resource.group, format!("{}/scale", endpoint.resource.resource));
+            let why = format!("Precondition failed: UID in precondition: {claimed}, UID in object meta: {found}");
+            return Err(ApiError::conflict(&resource, self.context.name(), why));
+        }
         let mut scaled = parent.clone_object();
         self.scale.scalable.write(&mut *scaled, new.spec.replicas)?;
         let metadata = scaled.meta_mut();

@@ -46,7 +46,9 @@ fn sized(shape: Shape, max_size: u64, min_json_size: u64) -> Declaration {
 fn declare(schema: &Node, is_resource: bool, name: &str) -> Type {
     let is_resource = is_resource || flag(schema, "x-kubernetes-embedded-resource");
     let declaration = match schema.get("type").as_ref().and_then(Node::as_str) {
-        _ if flag(schema, "x-kubernetes-int-or-string") => sized(Shape::IntOrString, MAX_CONTENT_BYTES, 1),
+        _ if flag(schema, "x-kubernetes-int-or-string") => {
+            sized(Shape::IntOrString, max_bytes(schema).unwrap_or(MAX_CONTENT_BYTES), 1)
+        }
         Some("array") => list(schema, name),
         Some("object") => match schema.get("additionalProperties") {
             Some(values @ Node::Map(_)) => map(schema, &values, name),
@@ -120,6 +122,11 @@ fn add_identity(fields: &mut BTreeMap<Box<str>, Type>, name: &str) {
     fields.extend([("apiVersion".into(), text.clone()), ("kind".into(), text)]);
 }
 
+/// The most bytes of a text that fits `maxLength`, which counts characters.
+fn max_bytes(schema: &Node) -> Option<u64> {
+    limit(schema, "maxLength").map(|characters| characters.saturating_mul(4))
+}
+
 fn string(schema: &Node) -> Declaration {
     let max_length = limit(schema, "maxLength");
     match schema.get("format").as_ref().and_then(Node::as_str) {
@@ -129,7 +136,7 @@ fn string(schema: &Node) -> Declaration {
         Some("date-time") => sized(Shape::Leaf(Leaf::Timestamp), 32, 21),
         _ => {
             let longest_choice = || texts(schema, "enum").iter().map(|choice| choice.len() as u64).max();
-            let bytes = max_length.map(|characters| characters.saturating_mul(4)).or_else(longest_choice);
+            let bytes = max_bytes(schema).or_else(longest_choice);
             sized(Shape::Leaf(Leaf::String), bytes.unwrap_or(MAX_CONTENT_BYTES), 2)
         }
     }

@@ -79,7 +79,7 @@ async fn a_webhook_without_a_usable_answer_is_left_to_its_failure_policy() {
     let (server, mock) = start().await;
     for (kind, path, settings, message) in [
         (MUTATING, "hang", json!({"timeoutSeconds": 1}), "context deadline exceeded"),
-        (VALIDATING, "crash", json!({}), "status code 500"),
+        (VALIDATING, "crash", json!({}), "an error on the server"),
         (VALIDATING, "redirect", json!({}), "status code 307"),
         (MUTATING, "garbage", json!({}), "invalid webhook response"),
         (MUTATING, "empty", json!({}), "webhook response was absent"),

@@ -9,6 +9,7 @@ mod aggregation;
 mod collections;
 mod controllers;
 mod core;
+mod custom_resources;
 mod discovery;
 mod mock_webhook;
 mod other_groups;

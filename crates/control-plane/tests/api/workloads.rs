@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::TestServer;
+use crate::support::{APPLY, TestServer};
 
 /// Creates a valid object named `web`, and returns its path.
 async fn create(server: &TestServer, resource: &str) -> String {
@@ -188,4 +188,39 @@ async fn cron_jobs_are_checked() {
         ("spec.jobTemplate.spec.manualSelector", json!(true), "spec.jobTemplate.spec.manualSelector", "NotSupported"),
     ];
     assert_refused("cronjobs", &refusals).await;
+}
+
+#[tokio::test]
+async fn a_job_starts_anew_when_it_is_resumed() {
+    let server = TestServer::start().await;
+    let status = create(&server, "jobs").await + "/status";
+    let report = |day: u8, suspended: &str| {
+        let conditions = json!([{"type": "Suspended", "status": suspended}]);
+        json!({"status": {"startTime": format!("2020-01-0{day}T00:00:00Z"), "conditions": conditions}})
+    };
+    server.merge(&status, &report(1, "True")).await.ok();
+    assert_eq!(server.merge(&status, &report(2, "True")).await.causes(), [("status.startTime", "Required")]);
+    server.merge(&status, &report(2, "False")).await.ok();
+    assert_eq!(server.merge(&status, &report(3, "False")).await.causes(), [("status.startTime", "Required")]);
+}
+
+#[tokio::test]
+async fn only_a_job_without_labels_gets_the_generated_ones() {
+    let server = TestServer::start().await;
+    let pod = json!({"restartPolicy": "Never", "containers": [{"name": "main", "image": "web:1"}]});
+    let template = json!({"metadata": {"labels": {"app": "web"}}, "spec": pod});
+    for (labels, count) in [(json!({}), 5), (json!({"app": "web"}), 1)] {
+        let job = json!({"metadata": {"name": "web", "labels": labels}, "spec": {"template": template}});
+        let created = server.post("/apis/batch/v1/namespaces/default/jobs?dryRun=All", &job).await.ok();
+        assert_eq!(created["metadata"]["labels"].as_object().unwrap().len(), count, "{labels}");
+    }
+}
+
+#[tokio::test]
+async fn an_apply_takes_a_whole_float_for_an_integer() {
+    let server = TestServer::start().await;
+    let path = create(&server, "deployments").await + "?fieldManager=m&force=true";
+    let configuration = r#"{"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"replicas": 3.0}}"#;
+    let applied = server.call("PATCH", &path).body(APPLY, configuration).send().await.ok();
+    assert_eq!(applied["spec"]["replicas"], 3);
 }

@@ -12,7 +12,8 @@ use keelson_apiserver::Server;
 pub(crate) fn install(server: &Server) {
     let (mutating, validating) = (webhook_configuration::mutating(), webhook_configuration::validating());
     for resource in [mutating, validating, policy::resource(), binding::resource()] {
-        server.install(resource.cluster_scoped().versioned_updates().any_finalizers().categories(&["api-extensions"]));
+        let resource = resource.cluster_scoped().name_rule_on_update().versioned_updates().any_finalizers();
+ server.install(resource.categories(&["api-extensions"]));
     }
 }
 

@@ -12,7 +12,7 @@ pub(super) fn resource() -> Resource {
         .text("Controller", "The object whose history it is part of.", controller)
         .typed("Revision", "string", "Its place in that history.", |it| it.revision.into())
         .age();
-    Resource::new("controllerrevisions", RevisionStrategy).table(table)
+    Resource::new("controllerrevisions", RevisionStrategy).name_rule_on_update().table(table)
 }
 
 struct RevisionStrategy;

@@ -139,9 +139,9 @@ fn of_type<'a>(status: &'a CertificateSigningRequestStatus, type_: &str) -> Vec<
     status.conditions.iter().filter(|condition| condition.type_ == type_).collect()
 }
 
-fn conditions(path: FieldPath<'_>, conditions: &[Condition], errors: &mut FieldErrors) {
+fn conditions(list: FieldPath<'_>, conditions: &[Condition], errors: &mut FieldErrors) {
     let mut seen = Seen::new();
-    each(path, conditions, |path, condition| {
+    each(list, conditions, |path, condition| {
         let type_ = condition.type_.as_str();
         errors.non_empty(path.child("type"), type_);
         let statuses: &[&str] =
@@ -149,7 +149,7 @@ fn conditions(path: FieldPath<'_>, conditions: &[Condition], errors: &mut FieldE
         errors.required_one_of(path.child("status"), &condition.status, statuses);
         let is_repeat = !seen.insert(type_);
         if [APPROVED, DENIED].contains(&type_) && seen.contains(&APPROVED) && seen.contains(&DENIED) {
-            errors.invalid(path.child("type"), type_, "Approved and Denied conditions are mutually exclusive");
+            errors.invalid(list, type_, "Approved and Denied conditions are mutually exclusive");
         }
         if is_repeat {
             errors.duplicate(path.child("type"), type_);

@@ -1,14 +1,11 @@
 //! Namespaces. Deleting one only marks it; it goes when `finalize` has taken the last of `spec.finalizers`.
 
-use async_trait::async_trait;
 use keelson_api::core::v1::{Namespace, NamespaceStatus};
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
-use keelson_apimachinery::meta::GroupResource;
-use keelson_apimachinery::status::ApiError;
 use keelson_apimachinery::{names, validation};
+use keelson_apiserver::Context;
 use keelson_apiserver::registry::table::Table;
-use keelson_apiserver::registry::{Hooks, ResetFields, Resource, Strategy};
-use keelson_apiserver::{Context, Options, Result};
+use keelson_apiserver::registry::{ResetFields, Resource, Strategy};
 
 use crate::checks::fields::FieldChecks;
 use crate::checks::lists::each;
@@ -27,7 +24,6 @@ pub(super) fn resource() -> Resource {
         .short_names(&["ns"])
         .name_rule(validation::label_name)
         .returns_deleted()
-        .hooks(Preconditions)
         .without_verb("", "deletecollection")
         .subresource("status", Status)
         .subresource("finalize", Finalize)
@@ -74,31 +70,6 @@ impl Strategy for Main {
 
     fn holds_deletion(&self, namespace: &Namespace) -> bool {
         !namespace.spec.finalizers.is_empty()
-    }
-}
-
-/// Upstream words a failed precondition differently for this kind.
-struct Preconditions;
-
-#[async_trait]
-impl Hooks for Preconditions {
-    type Object = Namespace;
-
-    async fn before_delete(&self, namespace: &Namespace, context: &Context) -> Result<()> {
-        let Options::Delete(options) = context.options() else { return Ok(()) };
-        let (Some(required), metadata) = (&options.preconditions, &namespace.metadata) else { return Ok(()) };
-        for (field, required, found) in [
-            ("UID", &required.uid, &metadata.uid),
-            ("ResourceVersion", &required.resource_version, &metadata.resource_version),
-        ] {
-            if let Some(required) = required.as_ref().filter(|required| *required != found) {
-                let why = format!(
-                    "Precondition failed: {field} in precondition: {required}, {field} in object meta: {found}"
-                );
-                return Err(ApiError::conflict(&GroupResource::new("", "namespaces"), &metadata.name, why));
-            }
-        }
-        Ok(())
     }
 }
 

@@ -14,7 +14,7 @@ use crate::checks::workloads::{self, Counts};
 
 pub(super) fn resource(policy: PodPolicy) -> Resource {
     Resource::new("replicationcontrollers", ControllerStrategy(policy))
-        .short_names(&["rc"])
+        .name_rule_on_update().short_names(&["rc"])
         .categories(&["all"])
         .stored_in("controllers")
         .propagation(Propagation::Orphan)
@@ -68,7 +68,8 @@ impl Strategy for ControllerStrategy {
     }
 
     fn warn(&self, new: &ReplicationController, old: Option<&ReplicationController>, context: &Context) {
-        if let Some(template) = &new.spec.template {
+        // As upstream, an update is warned about the template that it replaces.
+        if let Some(template) = &old.unwrap_or(new).spec.template {
             pod_template::warn_of_workload(&new.metadata, old.map(|old| &old.metadata), template, context);
         }
     }

@@ -134,7 +134,8 @@ published-forms:
     version: {selectableFields: [{jsonPath: .spec.size}]}
   v3: {GET: /openapi/v3/apis/$group/v1, want: 200, pick: components/schemas/test.example.$ns.v1.Thing/$it, wait: true, each: &parts
     [x-kubernetes-selectable-fields, properties/spec/required, properties/spec/properties/size, properties/spec/properties/maybe, properties/spec/properties/either,
-     properties/spec/properties/free, properties/spec/properties/inner/required, properties/spec/properties/closed/required]}
+     properties/spec/properties/free, properties/spec/properties/closed/required]}
+  v3 of an open resource: {GET: /openapi/v3/apis/$group/v1, want: 200, pick: components/schemas/test.example.$ns.v1.Thing/properties/spec/properties/inner/required}
   v2: {GET: /openapi/v2, want: 200, has: test.example.$ns.v1.Thing, pick: definitions/test.example.$ns.v1.Thing/$it, wait: true, each: *parts}
 
 terminating:

@@ -67,7 +67,8 @@ fn validate_client_config(
         (Some(url), None) => validate_url(path.child("url"), url, errors),
         (None, Some(service)) => {
             let (url_path, port) = (service.path.as_deref(), service.port.unwrap_or_default());
-            validate_service(path.child("service"), &service.namespace, &service.name, url_path, port, errors);
+            // Upstream swaps the two, and so names the wrong one when just one is missing.
+            validate_service(path.child("service"), &service.name, &service.namespace, url_path, port, errors);
         }
         _ => errors.required(path, "exactly one of url or service is required"),
     }

@@ -105,7 +105,7 @@ impl<'de> DeserializeSeed<'de> for Seed<'_, '_> {
             ViewMut::Pointer(_) => source.deserialize_option(self),
             ViewMut::Opaque(opaque) => opaque
                 .read_json(Box::<RawValue>::deserialize(source)?.get())
-                .map_err(|message| self.report.fail(DecodeError::Mismatch(message))),
+                .map_err(|message| self.report.refusal(&message, self.place)),
             ViewMut::Struct(ref fields) if fields.info().untagged => {
                 // Upstream reads these with a decoder of their own, which is never strict.
                 let before = self.report.finding_count();

@@ -113,9 +113,16 @@ impl Report {
         self.fail(DecodeError::Mismatch(message))
     }
 
+    /// What a type with a decoder of its own has to say. That decoder does not know where its value stands.
+    pub(super) fn refusal<E: serde::de::Error>(&mut self, message: &str, place: &Place<'_>) -> E {
+        let placed = message.replacen("into Go value", &format!("into Go {}", place.go_name()), 1);
+        self.fail(DecodeError::Mismatch(placed))
+    }
+
     pub(super) fn finish(self, result: serde_json::Result<()>) -> Result<Vec<Finding>, DecodeError> {
         match result {
             Ok(()) => Ok(self.findings),
+            Err(error) if error.is_eof() => Err(DecodeError::Malformed("unexpected end of JSON input".into())),
             Err(error) => Err(self.failure.unwrap_or_else(|| DecodeError::Malformed(error.to_string()))),
         }
     }

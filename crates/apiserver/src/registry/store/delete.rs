@@ -137,6 +137,13 @@ impl Store {
             ("ResourceVersion", &preconditions.resource_version, &metadata.resource_version, "modified"),
         ] {
             if let Some(required) = required.as_ref().filter(|required| *required != found) {
+                // Upstream deletes the kinds that terminate in a way of their own, which has its own words.
+                if self.strategy.terminate(&mut *object.clone_object()) {
+                    let why = format!(
+                        "Precondition failed: {field} in precondition: {required}, {field} in object meta: {found}"
+                    );
+                    return Err(ApiError::conflict(&self.resource, &metadata.name, why));
+                }
                 let kind = GroupResource::new(split_api_version(&self.hub).0, &object.types().kind);
                 let why = format!(
                     "the {field} in the precondition ({required}) does not match the {field} in record ({found}). \

@@ -113,7 +113,7 @@ impl Store {
     /// Validates a prepared object, warns about it, and gives it its canonical form.
     async fn accept(&self, new: &mut dyn Object, old: Option<&dyn Object>, context: &Context) -> Result<()> {
         let (path, metadata, mut errors) = (FieldPath::root("metadata"), new.meta(), FieldErrors::new());
-        let is_strict = old.is_none() || self.policy.name_rule_on_update;
+        let is_strict = old.is_none() || (self.policy.name_rule_on_update && context.endpoint().subresource.is_empty());
         let name_rule = if is_strict { self.policy.name_rule } else { validation::path_segment_name };
         validation::object_meta(path, metadata, self.namespaced, name_rule, &mut errors);
         if let Some(old) = old {

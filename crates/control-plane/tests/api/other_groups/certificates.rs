@@ -40,10 +40,8 @@ async fn a_decision_and_a_certificate_are_final() {
     sample.refuses_updates("/status", &[(APPROVE, "status.conditions", "Forbidden")]).await;
     sample.patch("/approval", APPROVE).await;
     let both = "status: {conditions: [{type: Approved, status: 'True'}, {type: Denied, status: 'True'}]}";
-    let faults = [
-        ("status: {conditions: []}", "status.conditions", "Forbidden"),
-        (both, "status.conditions[1].type", "Invalid"),
-    ];
+    let faults =
+        [("status: {conditions: []}", "status.conditions", "Forbidden"), (both, "status.conditions", "Invalid")];
     sample.refuses_updates("/approval", &faults).await;
     sample.refuses_updates("/status", &[("status: {certificate: YQ==}", "status.certificate", "Invalid")]).await;
 

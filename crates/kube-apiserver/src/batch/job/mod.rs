@@ -25,7 +25,7 @@ const SPEC: FieldPath<'_> = FieldPath::root("spec");
 
 pub(super) fn resource(policy: PodPolicy) -> Resource {
     Resource::new("jobs", JobStrategy(policy))
-        .categories(&["all"])
+        .name_rule_on_update().categories(&["all"])
         .propagation(Propagation::Orphan)
         .hooks(OrphanWarning)
         .field("status.successful", |job: &Job| job.status.succeeded.to_string())
@@ -51,10 +51,10 @@ impl Strategy for JobStrategy {
         ResetFields::Ignoring(&["status"])
     }
 
-    fn prepare_create(&self, new: &mut Job, _: &Context) {
+    fn prepare_create(&self, new: &mut Job, context: &Context) {
         new.metadata.generation = 1;
         new.status = JobStatus::default();
-        selector::generate(new);
+        selector::generate(new, context.notes().has_default_labels());
         pod_template::prepare(&mut new.spec.template, None);
     }
 

@@ -19,13 +19,13 @@ fn generated_labels(job: &ObjectMeta) -> [(&'static str, &String); 4] {
 }
 
 /// Adds what is missing. A value of the user's own stays, for validation to refuse.
-pub(super) fn generate(Job { metadata, spec, .. }: &mut Job) {
+pub(super) fn generate(Job { metadata, spec, .. }: &mut Job, has_default_labels: bool) {
     if spec.manual_selector == Some(true) {
         return;
     }
     let labels = &mut spec.template.metadata.labels;
     // Labels that were defaulted from the template's go on following them.
-    let inherits_labels = !labels.is_empty() && metadata.labels == *labels;
+    let inherits_labels = has_default_labels && metadata.labels == *labels;
     for (key, value) in generated_labels(metadata) {
         labels.entry(key.into()).or_insert_with(|| value.clone());
     }

@@ -12,6 +12,7 @@ use crate::checks::lists::{Seen, each};
 const STATUS: FieldPath<'_> = FieldPath::root("status");
 const CONDITIONS: FieldPath<'_> = FieldPath::root("status.conditions");
 const COMPLETE: &str = "Complete";
+const SUSPENDED: &str = "Suspended";
 const FAILED: &str = "Failed";
 const FAILURE_TARGET: &str = "FailureTarget";
 const SUCCESS_CRITERIA_MET: &str = "SuccessCriteriaMet";
@@ -104,13 +105,14 @@ fn times(job: &Job, errors: &mut FieldErrors) {
     }
 }
 
-fn finished(Job { status, .. }: &Job, errors: &mut FieldErrors) {
+fn finished(Job { spec, status, .. }: &Job, errors: &mut FieldErrors) {
     for (field, pods) in [("active", status.active), ("terminating", status.terminating.unwrap_or(0))] {
         if pods > 0 {
             errors.invalid(STATUS.child(field), pods, format_args!("{field}>0 is invalid for finished job"));
         }
     }
-    if status.start_time.is_none() {
+    let had_nothing_to_do = spec.suspend == Some(true) && spec.completions == Some(0);
+    if status.start_time.is_none() && !had_nothing_to_do {
         errors.required(STATUS.child("startTime"), "startTime is required for finished job");
     }
     if let Some(pods) =
@@ -169,7 +171,9 @@ fn never_goes_back(job: &Job, before: &Job, errors: &mut FieldErrors) {
     if new.completion_time.zip(old.completion_time).is_some_and(|(new, old)| new != old) {
         errors.invalid(STATUS.child("completionTime"), new.completion_time, "field is immutable");
     }
-    if old.start_time.is_some() && new.start_time != old.start_time && spec.suspend != Some(true) {
+    let is_resuming =
+        is(before, SUSPENDED) && new.conditions.iter().any(|it| it.type_ == SUSPENDED && it.status == "False");
+    if old.start_time.is_some() && new.start_time != old.start_time && spec.suspend != Some(true) && !is_resuming {
         errors.required(STATUS.child("startTime"), "startTime cannot be removed for unsuspended job");
     }
 }

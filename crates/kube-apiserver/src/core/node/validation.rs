@@ -149,22 +149,16 @@ fn config_source(path: FieldPath<'_>, source: &NodeConfigSource, revision: Revis
     let path = path.child("configMap");
     for (name, value) in [("uid", &map.uid), ("resourceVersion", &map.resource_version)] {
         match (revision, value.is_empty()) {
-            (Revision::Required, true) => {
-                errors.required(path.child(name), format_args!("{name} must be set in status"))
-            }
+            (Revision::Required, true) => errors.required(path.child(name), ""),
             (Revision::Forbidden, false) => {
                 errors.forbidden(path.child(name), format_args!("{name} must not be set in spec"));
             }
             _ => {}
         }
     }
-    let mut require = |name: &str, value: &str, format| match value {
-        "" => errors.required(path.child(name), format_args!("{name} must be set")),
-        _ => errors.format(path.child(name), value, format),
-    };
-    require("namespace", &map.namespace, names::dns1123_label);
-    require("name", &map.name, names::dns1123_subdomain);
-    require("kubeletConfigKey", &map.kubelet_config_key, names::config_map_key);
+    errors.required_format(path.child("namespace"), &map.namespace, names::dns1123_label);
+    errors.required_format(path.child("name"), &map.name, names::dns1123_subdomain);
+    errors.required_format(path.child("kubeletConfigKey"), &map.kubelet_config_key, names::config_map_key);
 }
 
 pub(super) fn warnings(node: &Node) -> Vec<String> {

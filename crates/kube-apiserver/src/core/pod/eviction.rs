@@ -3,8 +3,10 @@
 use async_trait::async_trait;
 use keelson_api::core::v1::{Pod, PodCondition};
 use keelson_api::policy::v1::{Eviction, PodDisruptionBudget};
+use keelson_apimachinery::field::FieldErrors;
 use keelson_apimachinery::meta::{Condition, DeleteOptions, GroupResource, ObjectMeta, Preconditions};
 use keelson_apimachinery::status::ApiError;
+use keelson_apimachinery::validation;
 use keelson_apiserver::registry::{self, Action};
 use keelson_apiserver::{Context, Result};
 
@@ -30,7 +32,15 @@ impl Action for Evict {
         let mut options = *eviction.delete_options.unwrap_or_default();
         if options.dry_run.is_empty() && context.is_dry_run() {
             options.dry_run.push("All".into());
+        } else if context.is_dry_run() && options.dry_run != ["All"] {
+            let given = options.dry_run.join(" ");
+            return Err(ApiError::unclassified(format_args!(
+                "Non-matching dry-run options in request and content: [All] and [{given}]"
+            )));
         }
+        let mut errors = FieldErrors::new();
+        validation::delete_options(&options, &mut errors);
+        errors.into_result().map_err(|errors| ApiError::invalid("meta.k8s.io", "DeleteOptions", "", &errors))?;
         Evictor { options, context }.evict().await?;
         Ok(None)
     }

@@ -50,6 +50,7 @@ const FIELDS: [Field; 9] = [
 
 fn pods(policy: PodPolicy) -> Resource {
     let resource = Resource::new("pods", strategy::PodStrategy(policy))
+        .name_rule_on_update()
         .short_names(&["po"])
         .categories(&["all"])
         .returns_deleted()

@@ -48,8 +48,8 @@ impl Strategy for Resize {
         }
         let (containers, init) = (SPEC.child("containers"), SPEC.child("initContainers"));
         let (new, old) = (&new.spec, &old.spec);
-        if !(same_names(containers, &new.containers, &old.containers, errors)
-            & same_names(init, &new.init_containers, &old.init_containers, errors))
+        if !(same_names("containers", &new.containers, &old.containers, errors)
+            & same_names("initContainers", &new.init_containers, &old.init_containers, errors))
         {
             return;
         }
@@ -88,14 +88,17 @@ fn not_resizable(pod: &Pod) -> Option<&'static str> {
     }
 }
 
-fn same_names(path: FieldPath<'_>, new: &[Container], old: &[Container], errors: &mut FieldErrors) -> bool {
-    let faults_before = errors.len();
+fn same_names(field: &str, new: &[Container], old: &[Container], errors: &mut FieldErrors) -> bool {
+    let (path, faults_before) = (SPEC.child(field), errors.len());
     if new.len() == old.len() {
         for (index, _) in new.iter().zip(old).enumerate().filter(|(_, (new, old))| new.name != old.name) {
-            errors.forbidden(path.index(index).child("name"), "containers may not be renamed or reordered on resize");
+            errors.forbidden(
+                path.index(index).child("name"),
+                format_args!("{field} may not be renamed or reordered on resize"),
+            );
         }
     } else {
-        errors.forbidden(path, "containers may not be added or removed on resize");
+        errors.forbidden(path, format_args!("{field} may not be added or removed on resize"));
     }
     errors.len() == faults_before
 }
