@@ -17,6 +17,11 @@ pub struct Priority {
     pub version: i32,
 }
 
+impl Priority {
+    /// That of a removed version, which no client should prefer.
+    pub const LAST: Self = Self { group: 1, version: 1 };
+}
+
 /// The priority of a custom resource, and of whatever is not registered.
 impl Default for Priority {
     fn default() -> Self {

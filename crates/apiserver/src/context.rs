@@ -41,6 +41,11 @@ pub enum Options {
     Delete(DeleteOptions),
 }
 
+/// Attached to the [`Notes`] of an update by a plugin that hides new objects until they are finished. It tells whether
+/// the stored object is such a one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Initializing(pub bool);
+
 impl Context {
     /// Who is asking.
     pub fn user(&self) -> &Arc<User> {
@@ -75,6 +80,12 @@ impl Context {
             | Options::Update(UpdateOptions { dry_run, .. })
             | Options::Delete(DeleteOptions { dry_run, .. }) => !dry_run.is_empty(),
         }
+    }
+
+    /// Whether this updates an object that nothing can have acted on yet. Fields that are otherwise fixed may then
+    /// change, so admission has to judge them again.
+    pub fn is_initializing(&self) -> bool {
+        self.notes.attached() == Some(Initializing(true))
     }
 
     /// Reads and writes other objects, with full rights.

@@ -59,6 +59,7 @@ mod filters;
 mod flow_control;
 pub mod handler;
 mod health;
+mod interceptor;
 mod metrics;
 pub mod negotiation;
 mod notes;
@@ -73,8 +74,9 @@ pub mod serving;
 mod ttl_cache;
 mod version;
 
-pub use context::{Context, Options};
+pub use context::{Context, Initializing, Options};
 pub use environment::Environment;
+pub use interceptor::Interceptor;
 pub use notes::Notes;
 pub use request_info::RequestInfo;
 pub use server::{GroupVersion, Server};

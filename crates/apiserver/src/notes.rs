@@ -25,6 +25,7 @@ pub struct Notes {
     impersonated: OnceLock<Arc<User>>,
     warnings: Mutex<Vec<String>>,
     annotations: Mutex<BTreeMap<String, String>>,
+    attachments: Mutex<http::Extensions>,
 }
 
 impl Notes {
@@ -79,6 +80,16 @@ impl Notes {
     /// Adds an annotation to the request's audit event. The first value of a key stays.
     pub fn annotate(&self, key: impl Into<String>, value: impl Into<String>) {
         self.annotations.lock().entry(key.into()).or_insert_with(|| value.into());
+    }
+
+    /// Leaves a value for a later step of this request, in the place of any other of its type.
+    pub fn attach<T: Clone + Send + Sync + 'static>(&self, value: T) {
+        self.attachments.lock().insert(value);
+    }
+
+    /// What an earlier step has attached.
+    pub fn attached<T: Clone + Send + Sync + 'static>(&self) -> Option<T> {
+        self.attachments.lock().get().cloned()
     }
 
     /// The audit annotations so far.

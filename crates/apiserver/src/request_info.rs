@@ -126,6 +126,12 @@ impl RequestInfo {
         self.parameters(name).next()
     }
 
+    /// Gives a query parameter this one value.
+    pub fn set_parameter(&mut self, name: &str, value: String) {
+        self.query.retain(|(key, _)| key != name);
+        self.query.push((name.into(), value));
+    }
+
     /// A boolean parameter. As upstream, anything but `0` and `false` is true.
     pub fn flag(&self, name: &str) -> Option<bool> {
         self.parameter(name).map(|value| value != "0" && !value.eq_ignore_ascii_case("false"))

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use keelson_apimachinery::meta::{GroupResource, split_api_version};
+use keelson_apimachinery::scheme::Kind;
 use parking_lot::RwLock;
 
 use crate::Environment;
 use crate::aggregation::Registrations;
 use crate::handler::Handler;
 use crate::openapi::Descriptions;
-use crate::registry::{Endpoint, Resource};
+use crate::registry::{Endpoint, RemovedVersion, Resource};
 
 /// Serves the resources and paths installed in it, and passes on the rest. Its 404 within one of its own group
 /// versions is final.
@@ -18,6 +19,8 @@ pub struct Server {
     environment: Arc<Environment>,
     /// By group, then version.
     groups: RwLock<BTreeMap<String, BTreeMap<String, Arc<GroupVersion>>>>,
+    /// The group versions of which something is withheld, as they were before.
+    withheld: RwLock<Vec<Arc<GroupVersion>>>,
     paths: RwLock<Vec<(&'static str, Arc<dyn Handler>)>>,
     delegate: Option<Arc<Server>>,
     registrations: RwLock<Arc<Registrations>>,
@@ -45,6 +48,11 @@ impl GroupVersion {
         self.endpoints.iter().all(|endpoint| endpoint.is_custom())
     }
 
+    /// Whether Kubernetes has removed it.
+    pub fn is_removed(&self) -> bool {
+        self.endpoints.iter().all(|endpoint| endpoint.is_removed)
+    }
+
     fn position(&self, resource: &str, subresource: &str) -> Result<usize, usize> {
         self.endpoints.binary_search_by_key(&(resource, subresource), |endpoint| {
             (endpoint.resource.resource.as_str(), endpoint.subresource.as_str())
@@ -66,6 +74,7 @@ impl Server {
         Arc::new(Self {
             environment,
             groups: RwLock::default(),
+            withheld: RwLock::default(),
             paths: RwLock::default(),
             delegate,
             registrations: RwLock::default(),
@@ -80,15 +89,53 @@ impl Server {
 
     /// Serves a resource, with its subresources, at one version.
     pub fn install(&self, resource: Resource) {
-        self.change(None, vec![resource]);
+        self.change(None, resource.into_endpoints(&self.environment));
     }
 
     /// In one step, stops serving a resource at all versions, which ends its watches, and installs `versions`.
     pub fn replace(&self, resource: &GroupResource, versions: Vec<Resource>) {
-        self.change(Some(resource), versions);
+        self.change(Some(resource), versions.into_iter().flat_map(|it| it.into_endpoints(&self.environment)).collect());
     }
 
-    fn change(&self, removed: Option<&GroupResource>, added: Vec<Resource>) {
+    /// Serves a resource or one of its subresources at removed versions too, if this server has it. `with_versions`
+    /// adds them to the kind of its objects.
+    pub fn serve_removed(
+        &self,
+        resource: &GroupResource,
+        subresource: &str,
+        with_versions: &dyn Fn(Arc<dyn Kind>) -> Arc<dyn Kind>,
+        versions: &[RemovedVersion],
+    ) {
+        let today: Vec<_> = (self.groups.read().get(&resource.group).into_iter())
+            .flat_map(|served| served.values().rev())
+            .filter_map(|served| served.endpoint(&resource.resource, subresource).cloned())
+            .collect();
+        if let Some(newest) = today.first() {
+            self.change(None, Endpoint::with_removed(&today, &with_versions(Arc::clone(&newest.kind)), versions));
+        }
+    }
+
+    /// Stops serving these endpoints, except to the in-process client, on which the server's own work depends.
+    pub(crate) fn withhold(&self, is_withheld: impl Fn(&Endpoint) -> bool) {
+        let mut groups = self.groups.write();
+        for served in groups.values_mut().flat_map(BTreeMap::values_mut) {
+            if served.endpoints.iter().any(|endpoint| is_withheld(endpoint)) {
+                self.withheld.write().push(Arc::clone(served));
+                Arc::make_mut(served).endpoints.retain(|endpoint| !is_withheld(endpoint));
+            }
+        }
+        groups.values_mut().for_each(|versions| versions.retain(|_, served| !served.endpoints.is_empty()));
+        groups.retain(|_, versions| !versions.is_empty());
+    }
+
+    /// Like [`group_version`](Self::group_version), with what is withheld.
+    pub(crate) fn installed(&self, api_version: &str) -> Option<Arc<GroupVersion>> {
+        let (group, version) = split_api_version(api_version);
+        let whole = |server: &Self| server.withheld.read().iter().find(|it| it.api_version == api_version).cloned();
+        self.chain().find_map(whole).or_else(|| self.group_version(group, version))
+    }
+
+    fn change(&self, removed: Option<&GroupResource>, added: Vec<Endpoint>) {
         let mut groups = self.groups.write();
         if let Some(removed) = removed
             && let Some(versions) = groups.get_mut(&removed.group)
@@ -100,7 +147,7 @@ impl Server {
             });
             groups.retain(|_, versions| !versions.is_empty());
         }
-        for endpoint in added.into_iter().flat_map(|resource| resource.into_endpoints(&self.environment)) {
+        for endpoint in added {
             let (group, version) = split_api_version(&endpoint.api_version);
             let empty = || Arc::new(GroupVersion { api_version: endpoint.api_version.clone(), endpoints: Vec::new() });
             let version = groups.entry(group.into()).or_default().entry(version.into()).or_insert_with(empty);

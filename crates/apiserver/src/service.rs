@@ -14,6 +14,7 @@ use crate::audit::Auditor;
 use crate::authentication::Authenticator;
 use crate::authorization::Authorizer;
 use crate::handler::{self, BoxError, Request, Response, attached};
+use crate::interceptor::{Interceptor, Verbs};
 use crate::openapi::OpenApi;
 use crate::{Environment, RequestInfo, Result, Server, discovery, endpoints, filters, health, metrics, version};
 
@@ -26,6 +27,8 @@ pub struct Policies {
     pub authorizer: Arc<dyn Authorizer>,
     /// Changes and checks what they write. By default, nothing does.
     pub admission: Arc<dyn Admission>,
+    /// Stands around the verbs of every endpoint. By default, nothing does.
+    pub interceptor: Option<Arc<dyn Interceptor>>,
     /// How long a request other than a watch or a stream may take. By default, a minute.
     pub request_timeout: Duration,
     /// How long at least a watch lasts if it names no timeout. By default, half an hour.
@@ -46,6 +49,7 @@ impl Policies {
             authenticator,
             authorizer,
             admission: Arc::new(admission::Chain::default()),
+            interceptor: None,
             request_timeout: Duration::from_secs(60),
             min_watch_timeout: Duration::from_secs(1800),
             max_in_flight: (400, 200),
@@ -144,7 +148,10 @@ impl Assembly {
         } else if let Some(served) = self.head.group_version(&info.group, &info.version)
             && let Some(endpoint) = endpoints::find(&served, &info)?
         {
-            return endpoints::serve(self, endpoint, info, request).await;
+            return match &self.policies.interceptor {
+                Some(interceptor) => interceptor.intercept(endpoint, request, &Verbs(self, endpoint)).await,
+                None => endpoints::serve(self, endpoint, info, request).await,
+            };
         }
         if !self.environment.started.is_cancelled() {
             // A 404 would tell a garbage collector that a custom resource, not yet installed, is gone.

@@ -25,9 +25,13 @@ impl ServerOptions {
         let custom = keelson_apiextensions_apiserver::server(&environment, None);
         let head = keelson_kube_apiserver::server(&environment, &self.built_in, Some(custom));
         let mut policies = self.access.install(&head, &self.built_in)?;
+        keelson_kube_apiserver::serve_removed(&head, &self.runtime_config);
         let head = keelson_kube_aggregator::server(&environment, head, &self.aggregator)?;
+        self.runtime_config.apply(&head)?;
         self.descriptions.into_iter().for_each(|load| head.describe_types(load));
-        policies.admission = Arc::new(self.admission.chain(&environment).map_err(StartError::new)?);
+        let admission = self.admission.clone().with_removed(&self.runtime_config).map_err(StartError::new)?;
+        policies.admission = Arc::new(admission.chain(&environment).map_err(StartError::new)?);
+        policies.interceptor = admission.interceptor(&environment);
         policies.auditor = self.audit.build(&environment)?.map(Arc::new);
         policies.priority_and_fairness = self.enable_priority_and_fairness;
         self.requests.apply(&mut policies);

@@ -114,8 +114,10 @@ async fn send(plane: &ControlPlane, object: &Value) -> Result<(), BoxError> {
 async fn until_served(plane: &ControlPlane, definition: &Value) -> Result<(), BoxError> {
     let environment = plane.service().environment();
     let served = definition["versions"].as_array().into_iter().flatten().filter(|version| version["served"] == true);
-    let api_versions: Vec<_> =
-        served.map(|version| format!("{}/{}", text(&definition["group"]), text(&version["name"]))).collect();
+    // At `v1beta1` a definition may name just one `version`.
+    let only = definition.get("version").filter(|_| definition["versions"].is_null());
+    let names = served.map(|version| &version["name"]).chain(only);
+    let api_versions: Vec<_> = names.map(|name| format!("{}/{}", text(&definition["group"]), text(name))).collect();
     let is_served = |api_version: &String| {
         let endpoint = environment.client().endpoint_of(api_version, text(&definition["names"]["kind"]));
         endpoint.is_ok_and(|endpoint| endpoint.resource.resource == text(&definition["names"]["plural"]))

@@ -17,6 +17,9 @@ pub struct ServerOptions {
     pub(crate) built_in: keelson_kube_apiserver::Config,
 
     #[command(flatten)]
+    pub(crate) runtime_config: keelson_apiserver::options::RuntimeConfig,
+
+    #[command(flatten)]
     pub(crate) access: keelson_kube_apiserver::AccessOptions,
 
     #[command(flatten)]

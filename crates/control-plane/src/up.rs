@@ -29,7 +29,7 @@ pub struct UpOptions {
     kubeconfig: Option<PathBuf>,
 
     /// Which controllers run: `*` for all, a name to add one, `-name` to leave one out. They are garbage-collector,
-    /// namespace, service-account, root-ca, cluster-role-aggregation and volume-protection
+    /// namespace, service-account, root-ca, cluster-role-aggregation, volume-protection and deployment-rollback
     #[arg(long, value_name = "LIST", default_value = "*", allow_hyphen_values = true, value_parser = Controller::parse_list)]
     controllers: BTreeSet<Controller>,
 
@@ -49,6 +49,7 @@ impl UpOptions {
         let Self { kubeconfig, controllers, server: mut options } = self;
         options.begin_logging()?;
         let stop = termination()?;
+        options.runtime_config.removed_by_default = true;
         if !options.storage.in_memory {
             options.storage.data_dir.get_or_insert(DEFAULT_FOLDER.into());
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use keelson_api::apiregistration::v1::{APIService, APIServiceSpec};
 use keelson_apimachinery::meta::{DeleteOptions, Preconditions, TypedObject, split_api_version};
+use keelson_apiserver::aggregation::Priority;
 use keelson_apiserver::client::{Api, Client};
 use keelson_apiserver::{Environment, GroupVersion, Result};
 use tokio::sync::Notify;
@@ -79,7 +80,8 @@ async fn reconcile(api: &Api<APIService>, wanted: Option<APIService>, stored: Op
 }
 
 fn local(served: &GroupVersion) -> APIService {
-    let ((group, version), priority) = (split_api_version(&served.api_version), priorities::of(&served.api_version));
+    let (group, version) = split_api_version(&served.api_version);
+    let priority = if served.is_removed() { Priority::LAST } else { priorities::of(&served.api_version) };
     let mut object = APIService::named(format!("{version}.{group}"));
     object.metadata.labels.insert(MANAGED.into(), if served.is_custom() { CONTINUOUSLY } else { ON_START }.into());
     object.spec = APIServiceSpec {

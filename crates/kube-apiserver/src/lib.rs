@@ -44,6 +44,7 @@ mod networking;
 mod node;
 mod policy;
 mod rbac;
+mod removed;
 mod resource;
 mod scheduling;
 mod storage;
@@ -56,6 +57,7 @@ pub use admission::{AdmissionError, AdmissionOptions};
 pub use config::Config;
 pub use core::{CoreConfig, EndpointReconciler, ServiceRanges};
 use keelson_apiserver::{Environment, Server};
+pub use removed::serve_removed;
 
 /// The server of the built-in resources.
 pub fn server(environment: &Arc<Environment>, config: &Config, delegate: Option<Arc<Server>>) -> Arc<Server> {

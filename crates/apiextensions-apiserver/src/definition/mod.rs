@@ -74,8 +74,8 @@ impl Strategy for DefinitionStrategy {
         record_storage_version(new);
     }
 
-    fn validate(&self, new: &Self::Object, old: Option<&Self::Object>, _: &Context, errors: &mut FieldErrors) {
-        validation::validate(new, old, errors);
+    fn validate(&self, new: &Self::Object, old: Option<&Self::Object>, context: &Context, errors: &mut FieldErrors) {
+        validation::validate(new, old, context.endpoint().is_removed, errors);
     }
 
     fn warn(&self, new: &Self::Object, old: Option<&Self::Object>, context: &Context) {

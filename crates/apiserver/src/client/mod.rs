@@ -8,7 +8,7 @@ mod watch;
 use std::sync::{Arc, OnceLock, Weak};
 
 pub use api::Api;
-use keelson_apimachinery::meta::{Object, TypedObject, split_api_version};
+use keelson_apimachinery::meta::{Object, TypedObject};
 use keelson_apimachinery::status::ApiError;
 pub use mirror::{Index, Mirror};
 pub use watch::{Event, Watch};
@@ -39,6 +39,12 @@ impl Client {
 
     fn assembly(&self) -> Result<Arc<Assembly>> {
         self.0.assembly.get().and_then(Weak::upgrade).ok_or_else(|| ApiError::unavailable("the server is not running"))
+    }
+
+    /// A client whose writes admission judges as this user's. It still needs no authorization.
+    #[must_use]
+    pub fn acting_as(&self, user: &Arc<User>) -> Self {
+        Self(Arc::new(Link { assembly: self.0.assembly.clone(), user: Arc::clone(user) }))
     }
 
     /// The first server of the chain.
@@ -76,8 +82,7 @@ impl Client {
     }
 
     fn group_version(&self, api_version: &str) -> Result<Arc<GroupVersion>> {
-        let (group, version) = split_api_version(api_version);
-        self.assembly()?.head.group_version(group, version).ok_or_else(|| not_served(api_version))
+        self.assembly()?.head.installed(api_version).ok_or_else(|| not_served(api_version))
     }
 }
 

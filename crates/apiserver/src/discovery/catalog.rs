@@ -37,7 +37,11 @@ pub(super) fn groups(head: &Server) -> Vec<Group> {
     let mut by_name: BTreeMap<String, Vec<Version>> = BTreeMap::new();
     for (api_version, source) in sources {
         let versions = by_name.entry(split_api_version(&api_version).0.into()).or_default();
-        versions.push(Version { priority: registrations.priority(&api_version), api_version, source });
+        let priority = match &source {
+            Source::Local(local) if local.is_removed() => Priority::LAST,
+            _ => registrations.priority(&api_version),
+        };
+        versions.push(Version { priority, api_version, source });
     }
     let mut groups: Vec<_> = by_name.into_iter().map(|(name, versions)| Group { name, versions }).collect();
     for Group { versions, .. } in &mut groups {

@@ -26,7 +26,7 @@ pub(super) async fn delete(request: Request, info: &RequestInfo, mut context: Co
     }
     let details = StatusDetails {
         name: context.name.clone(),
-        group: endpoint.resource.group.clone(),
+        group: info.group.clone(),
         kind: endpoint.resource.resource.clone(),
         uid: deleted.object.metadata()?.uid,
         ..StatusDetails::default()

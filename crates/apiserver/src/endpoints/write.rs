@@ -3,7 +3,7 @@
 use http::HeaderMap;
 use http::header::USER_AGENT;
 use keelson_apimachinery::codec::json;
-use keelson_apimachinery::meta::{CreateOptions, PatchOptions, TypeMeta, UpdateOptions};
+use keelson_apimachinery::meta::{CreateOptions, PatchOptions, Status, TypeMeta, UpdateOptions};
 use keelson_apimachinery::status::ApiError;
 use keelson_apimachinery::{validation, yaml};
 use serde_json::Value;
@@ -12,7 +12,7 @@ use super::decode::{self, FieldValidation, body_media, invalid_patch, offered_me
 use super::options::{check, dry_run, text};
 use super::output::Output;
 use crate::handler::{Request, Response, read_body};
-use crate::registry::{Change, PatchType};
+use crate::registry::{Backend, Change, PatchType};
 use crate::{Context, Options, RequestInfo, Result};
 
 const MAX_MANAGER_BYTES: usize = 128;
@@ -37,6 +37,12 @@ pub(super) async fn create(request: Request, info: &RequestInfo, mut context: Co
     let object = decode::object(media, &body, field_validation, &context).await?;
     match context.endpoint().create(object, &context).await? {
         Some(created) => output.object(201, context.endpoint(), created).await,
+        None if let Backend::Action(action) = &context.endpoint().backend
+            && let Some(message) = action.report(&context) =>
+        {
+            let (types, status) = (TypeMeta::new("v1", "Status"), "Success".into());
+            Ok(output.format.respond(201, &Status { types, status, message, code: 200, ..Status::default() }))
+        }
         None => Ok(output.success(201, None)),
     }
 }

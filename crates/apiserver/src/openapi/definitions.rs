@@ -89,6 +89,20 @@ impl<'a> Definitions<'a> {
         })
     }
 
+    /// A kind at one version. A removed version may have the type of another.
+    pub(super) fn of_kind(&mut self, info: &'static StructInfo, api_version: &str) -> Value {
+        if info.api_version == api_version {
+            return self.of_struct(info);
+        }
+        let (group, version) = split_api_version(api_version);
+        let group = group.split('.').next().unwrap_or_default();
+        self.named(format!("io.k8s.api.{group}.{version}.{}", info.name), |this, _| {
+            let mut schema = json!({"type": "object", KINDS: [kind_of(api_version, info.kind)]});
+            this.add_fields(&mut schema, &format!("{}.{}", info.package, info.name), info);
+            schema
+        })
+    }
+
     fn add_fields(&mut self, schema: &mut Value, name: &str, info: &'static StructInfo) {
         for field in info.fields {
             if field.inline {

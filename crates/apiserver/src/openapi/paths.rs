@@ -78,7 +78,7 @@ pub(super) fn of_endpoint(
     match (endpoint.stream(), endpoint.kind.struct_info(&endpoint.body.api_version)) {
         (Some(stream), _) => builder.connections(stream),
         (None, Some(info)) => {
-            let object = builder.definitions.of_struct(info);
+            let object = builder.definitions.of_kind(info, &endpoint.body.api_version);
             builder.verbs(&object);
         }
         (None, None) => {

@@ -35,7 +35,7 @@ fn with_dashes(argument: OsString) -> OsString {
     (name.replace('_', "-") + value).into()
 }
 
-fn boolean(text: &str) -> Result<bool, &'static str> {
+pub(super) fn boolean(text: &str) -> Result<bool, &'static str> {
     match text {
         "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
         "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),

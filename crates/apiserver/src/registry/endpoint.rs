@@ -15,7 +15,7 @@ use super::proposal::{Change, Edit, admit_create, validate};
 use super::scale::ScaleOf;
 use super::table::Printer;
 use super::unstored::AnyAction;
-use super::{Connect, Encoded, Selection, Store, Stream, View, storage_error};
+use super::{Connect, Encoded, Selection, Sibling, Store, Stream, View, storage_error};
 use crate::admission::Operation;
 use crate::handler::method_not_allowed;
 use crate::{Context, Result};
@@ -43,11 +43,12 @@ pub enum SchemaForm {
 }
 
 /// What is served at one path.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Endpoint {
     /// The group and version in its path.
     pub api_version: String,
-    /// The resource.
+    /// The resource, in today's group.
     pub resource: GroupResource,
     /// The subresource, or empty.
     pub subresource: String,
@@ -65,6 +66,10 @@ pub struct Endpoint {
     pub verbs: Vec<&'static str>,
     /// The warning that every request to it gets.
     pub deprecation: Option<String>,
+    /// Whether Kubernetes has removed its version.
+    pub is_removed: bool,
+    /// If it is served at any removed version, all its versions, today's first.
+    pub siblings: Arc<[Sibling]>,
     pub(crate) field_annotation: Option<&'static str>,
     /// For a kind without a Rust type, gives the schema of its objects as it is published.
     pub schema: Option<Arc<dyn Fn(SchemaForm) -> Value + Send + Sync>>,
@@ -172,7 +177,7 @@ impl Endpoint {
     }
 
     pub(crate) async fn get(&self, context: &Context, freshness: Freshness) -> Result<Encoded> {
-        let missing = || ApiError::not_found(&self.resource, &context.name);
+        let missing = || ApiError::not_found(&self.requested_resource(), &context.name);
         match &self.backend {
             Backend::Stored(store) => store.find(context, freshness).await?.ok_or_else(missing),
             Backend::Scale(scale) => scale.of(&scale.store.find(context, freshness).await?.ok_or_else(missing)?).await,

@@ -68,7 +68,7 @@ impl<'a> Edit<'a> {
     async fn changed(&self, old: Option<&dyn Object>) -> Result<Box<dyn Object>> {
         let endpoint = self.context.endpoint();
         let versioned = async || {
-            let old = old.ok_or_else(|| ApiError::not_found(&endpoint.resource, self.context.name()))?;
+            let old = old.ok_or_else(|| ApiError::not_found(&endpoint.requested_resource(), self.context.name()))?;
             endpoint.kind.convert(old.clone_object(), &endpoint.body.api_version).await
         };
         match &self.change {
@@ -216,7 +216,7 @@ fn clear_server_fields(metadata: &mut ObjectMeta) {
 
 /// An update that turns out to create needs the right to create as well.
 async fn authorize_create(context: &Context) -> Result<()> {
-    let resource = &context.endpoint().resource;
+    let resource = context.endpoint().requested_resource();
     let attributes = authorization::Attributes {
         version: keelson_apimachinery::meta::split_api_version(&context.endpoint().api_version).1,
         namespace: context.namespace(),

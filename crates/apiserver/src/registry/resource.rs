@@ -83,6 +83,7 @@ pub struct Resource {
     field_labels: Vec<(String, String)>,
     unindexed_fields: Vec<(String, FieldReader)>,
     deprecation: Option<String>,
+    is_removed: bool,
     field_annotation: Option<&'static str>,
     schema: Option<Arc<dyn Fn(SchemaForm) -> Value + Send + Sync>>,
 }
@@ -169,6 +170,7 @@ impl Resource {
             field_labels: Vec::new(),
             unindexed_fields: Vec::new(),
             deprecation: None,
+            is_removed: false,
             field_annotation: None,
             schema: None,
         }
@@ -208,6 +210,11 @@ impl Resource {
     /// Gives every request this warning.
     pub fn deprecated(self, warning: impl Into<String>) -> Self {
         Self { deprecation: Some(warning.into()), ..self }
+    }
+
+    /// Marks it as one that Kubernetes has removed, and gives every request this warning.
+    pub fn removed(self, warning: impl Into<String>) -> Self {
+        Self { is_removed: true, ..self.deprecated(warning) }
     }
 
     /// Names an annotation that stands for a field of the spec, and so is left out where only metadata is asked for.
@@ -375,6 +382,7 @@ impl Resource {
                 strategy: Arc::clone(strategy),
                 main_strategy: Arc::clone(main),
                 hooks: self.hooks.clone(),
+                amend: None,
             })
         };
         let stored =
@@ -434,6 +442,8 @@ impl Resource {
             namespaced: self.namespaced,
             verbs,
             deprecation: self.deprecation.clone(),
+            is_removed: self.is_removed,
+            siblings: Arc::default(),
             field_annotation: self.field_annotation,
             schema: self.schema.clone(),
             field_labels: self.field_labels.clone(),

@@ -168,8 +168,9 @@ impl Proposal for ThroughScale<'_> {
         let mut scaled = parent.clone_object();
         self.scale.scalable.write(&mut *scaled, new.spec.replicas)?;
         let metadata = scaled.meta_mut();
-        metadata.managed_fields =
-            managed_fields::from_scale(owners, &new.metadata.managed_fields, &endpoint.api_version, &path);
+        // The parent may never have had the version of a removed scale.
+        let version = if endpoint.is_removed { &self.scale.store.hub } else { &endpoint.api_version };
+        metadata.managed_fields = managed_fields::from_scale(owners, &new.metadata.managed_fields, version, &path);
         if !new.metadata.resource_version.is_empty() {
             metadata.resource_version.clone_from(&new.metadata.resource_version);
         }

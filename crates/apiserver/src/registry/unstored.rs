@@ -20,6 +20,11 @@ pub trait Action: Send + Sync + 'static {
         Ok(())
     }
 
+    /// The message for its `Status` of success, which then has the code 200 and not that of the response.
+    fn report(&self, _context: &Context) -> Option<String> {
+        None
+    }
+
     /// Does it. The answer is the object returned or, for `None`, a `Status` of success.
     async fn run(&self, object: Self::Object, context: &Context) -> Result<Option<Self::Object>>;
 }
@@ -27,6 +32,7 @@ pub trait Action: Send + Sync + 'static {
 #[async_trait]
 pub(crate) trait AnyAction: Send + Sync {
     fn check(&self, object: &dyn Object, context: &Context) -> Result<()>;
+    fn report(&self, context: &Context) -> Option<String>;
     async fn run(&self, object: Box<dyn Object>, context: &Context) -> Result<Option<Box<dyn Object>>>;
 }
 
@@ -34,6 +40,10 @@ pub(crate) trait AnyAction: Send + Sync {
 impl<A: Action> AnyAction for Erased<A> {
     fn check(&self, object: &dyn Object, context: &Context) -> Result<()> {
         self.0.check(typed(object)?, context)
+    }
+
+    fn report(&self, context: &Context) -> Option<String> {
+        self.0.report(context)
     }
 
     async fn run(&self, object: Box<dyn Object>, context: &Context) -> Result<Option<Box<dyn Object>>> {

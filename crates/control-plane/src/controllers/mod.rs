@@ -1,5 +1,6 @@
 //! The few controllers without which the API is not whole.
 
+mod deployment_rollback;
 mod garbage_collector;
 mod namespace_defaults;
 mod namespace_deletion;
@@ -44,6 +45,8 @@ pub enum Controller {
     ClusterRoleAggregation,
     /// Releases deleted volumes, claims and attribute classes that are no longer in use.
     VolumeProtection,
+    /// Carries out `deployments/rollback`, if a removed version serves that.
+    DeploymentRollback,
 }
 
 impl Controller {
@@ -74,6 +77,7 @@ impl Controller {
             Self::RootCa => namespace_defaults::root_ca(client, root_ca.to_owned()).boxed(),
             Self::ClusterRoleAggregation => role_aggregation::run(client).boxed(),
             Self::VolumeProtection => volume_protection::run(client).boxed(),
+            Self::DeploymentRollback => deployment_rollback::run(client).boxed(),
         }
     }
 }

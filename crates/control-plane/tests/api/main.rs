@@ -15,6 +15,7 @@ mod mock_webhook;
 mod other_groups;
 mod ownership;
 mod pods;
+mod removed;
 mod support;
 mod verbs;
 mod workloads;

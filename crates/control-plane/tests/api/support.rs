@@ -45,8 +45,12 @@ impl TestServer {
     }
 
     pub(crate) async fn with_controllers() -> Self {
+        Self::of_plane(ControlPlane::builder()).await
+    }
+
+    pub(crate) async fn of_plane(builder: keelson_control_plane::Builder) -> Self {
         let (folder, token_file) = token_file();
-        let plane = ControlPlane::builder().flag(token_file).start().await.unwrap();
+        let plane = builder.flag(token_file).start().await.unwrap();
         Self { service: plane.service().clone(), _folder: folder, _plane: Some(plane) }
     }
 

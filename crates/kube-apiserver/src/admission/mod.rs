@@ -10,7 +10,7 @@ mod plugins;
 mod pod_resources;
 mod pod_security;
 mod priority;
-mod request;
+pub(crate) mod request;
 mod resource_quota;
 mod runtime_class;
 mod service_account;
@@ -76,6 +76,9 @@ pub enum AdmissionError {
     /// Both flags name a plugin.
     #[error("the admission plugin {0:?} is both enabled and disabled")]
     Contradiction(String),
+    /// A plugin is enabled, but the removed API that configures it is not.
+    #[error("the admission plugin {0:?} needs --runtime-config=api/removed=true")]
+    NeedsRemovedApi(&'static str),
     /// A file cannot be read, or is not what it should be.
     #[error("{}: {cause}", path.display())]
     File {

@@ -26,14 +26,18 @@ use super::runtime_class::RuntimeClass;
 use super::service_account::ServiceAccount;
 use super::storage::{DefaultStorageClass, PersistentVolumeClaimResize, StorageObjectInUseProtection};
 use super::taints::{DefaultTolerationSeconds, TaintNodesByCondition};
+use crate::removed;
 
 pub(super) const PLUGINS: &[Plugin] = &[
     default("NamespaceLifecycle", |_| ready(NamespaceLifecycle)),
+    optional(removed::INITIALIZERS, |_| ready(removed::Initialization)),
+    optional(removed::POD_PRESET, |_| ready(removed::Injection)),
     default("LimitRanger", |_| ready(LimitRanger)),
     default("ServiceAccount", |_| ready(ServiceAccount)),
     optional("NodeRestriction", |_| ready(NodeRestriction)),
     default("TaintNodesByCondition", |_| ready(TaintNodesByCondition)),
     optional("AlwaysPullImages", |_| ready(AlwaysPullImages)),
+    optional(removed::POD_SECURITY_POLICY, |_| ready(removed::Enforcement)),
     default("PodSecurity", pod_security),
     default("Priority", |_| ready(Priority)),
     default("DefaultTolerationSeconds", toleration_seconds),

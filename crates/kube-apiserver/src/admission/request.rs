@@ -7,13 +7,14 @@ use keelson_apimachinery::meta::{Object, TypedObject};
 use keelson_apiserver::Result;
 use keelson_apiserver::admission::{Attributes, Operation};
 
-/// Whether the request creates an object of this resource.
-pub(super) fn creates(request: &Attributes<'_>, group: &str, resource: &str) -> bool {
-    request.operation == Operation::Create && request.targets(group, resource, "")
+/// Whether the request creates an object of this resource. So does, in effect, the update of an uninitialized pod.
+pub(crate) fn creates(request: &Attributes<'_>, group: &str, resource: &str) -> bool {
+    request.targets(group, resource, "")
+        && (request.operation == Operation::Create || resource == "pods" && request.context.is_initializing())
 }
 
 /// Whether the request updates this subresource or, given `""`, the resource itself.
-pub(super) fn updates(request: &Attributes<'_>, group: &str, resource: &str, subresource: &str) -> bool {
+pub(crate) fn updates(request: &Attributes<'_>, group: &str, resource: &str, subresource: &str) -> bool {
     request.operation == Operation::Update && request.targets(group, resource, subresource)
 }
 
@@ -22,11 +23,11 @@ pub(super) fn writes(request: &Attributes<'_>, group: &str, resource: &str) -> b
     creates(request, group, resource) || updates(request, group, resource, "")
 }
 
-pub(super) fn typed<T: Object>(object: Option<&dyn Object>) -> Option<&T> {
+pub(crate) fn typed<T: Object>(object: Option<&dyn Object>) -> Option<&T> {
     object?.downcast_ref()
 }
 
-pub(super) fn typed_mut<T: Object>(object: Option<&mut Box<dyn Object>>) -> Option<&mut T> {
+pub(crate) fn typed_mut<T: Object>(object: Option<&mut Box<dyn Object>>) -> Option<&mut T> {
     object?.downcast_mut()
 }
 
@@ -50,7 +51,7 @@ pub(super) async fn find<T: TypedObject>(request: &Attributes<'_>, namespace: &s
 }
 
 /// The cached objects of a namespace or, given `""`, of the cluster.
-pub(super) async fn list<T: TypedObject>(request: &Attributes<'_>, namespace: &str) -> Result<Vec<T>> {
+pub(crate) async fn list<T: TypedObject>(request: &Attributes<'_>, namespace: &str) -> Result<Vec<T>> {
     request.context.client().api::<T>().cached().list(namespace).await
 }
 

@@ -45,7 +45,7 @@ fn named_rule(path: FieldPath<'_>, named: &NamedRuleWithOperations, errors: &mut
     rule(path, &named.rule_with_operations, errors);
 }
 
-pub(super) fn rule(
+pub(crate) fn rule(
     path: FieldPath<'_>,
     RuleWithOperations { operations, rule }: &RuleWithOperations,
     errors: &mut FieldErrors,

@@ -2,7 +2,7 @@
 
 mod binding;
 mod expressions;
-mod matching;
+pub(crate) mod matching;
 mod parameters;
 mod policy;
 mod webhook_configuration;

@@ -52,6 +52,11 @@ impl<'a> Leniency<'a> {
         }
     }
 
+    /// With what `v1beta1` never asked for.
+    pub(super) fn at_beta(self, new: &Spec) -> Self {
+        Self { missing_schemas: true, non_structural: !needs_structure(new), ..self }
+    }
+
     /// Whether a version had this very schema before, so that the cost of its single rules is not judged anew.
     pub(super) fn is_stored(&self, version: &str, schema: &JSONSchemaProps) -> bool {
         self.stored_schemas.get(version) == Some(&schema)

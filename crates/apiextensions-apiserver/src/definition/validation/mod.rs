@@ -30,10 +30,11 @@ use super::approval;
 use super::conditions::{self, ESTABLISHED};
 use crate::schema::{formats, source};
 
-/// Validates a definition that is created or updated.
+/// Validates a definition that is created or updated. `is_beta` tells that it comes through `v1beta1`, which asks less.
 pub(super) fn validate(
     new: &CustomResourceDefinition,
     old: Option<&CustomResourceDefinition>,
+    is_beta: bool,
     errors: &mut FieldErrors,
 ) {
     let path = FieldPath::root("spec");
@@ -44,12 +45,16 @@ pub(super) fn validate(
     if old.is_none() && new.metadata.name != format!("{}.{}", new.spec.names.plural, new.spec.group) {
         names::misnamed(&new.metadata, errors);
     }
-    validate_spec(path, &new.spec, &Leniency::new(&new.spec, old), errors);
+    let leniency = Leniency::new(&new.spec, old);
+    validate_spec(path, &new.spec, &if is_beta { leniency.at_beta(&new.spec) } else { leniency }, errors);
     if let Some(old) = old {
         validate_unchanged(path, &new.spec, old, errors);
     }
     validate_status(new, errors);
     validate_stored_versions(new, errors);
+    if is_beta {
+        return;
+    }
     approval::validate(new, old, errors);
     if new.spec.preserve_unknown_fields && !old.is_some_and(|old| old.spec.preserve_unknown_fields) {
         let detail =

@@ -177,7 +177,7 @@ impl<'a> Case<'a> {
     pub(crate) fn own_resource(&self) -> AccessCheck {
         let endpoint = self.request.context.endpoint();
         AccessCheck {
-            group: endpoint.resource.group.as_str().into(),
+            group: endpoint.requested_resource().group.as_str().into(),
             resource: endpoint.resource.resource.as_str().into(),
             subresource: endpoint.subresource.as_str().into(),
             namespace: self.namespace_name().into(),

@@ -51,7 +51,10 @@ impl Scope {
 
     /// The version at which the request matches, if it does.
     pub(crate) async fn target(&self, case: &mut Case<'_>) -> Result<Option<Target>> {
-        let target = self.rules.as_ref().map_or_else(|| Some(requested(case)), |rules| self.by_rules(rules, case));
+        let target = match &self.rules {
+            Some(rules) => self.by_sibling(rules, case).or_else(|| self.by_rules(rules, case)),
+            None => Some(requested(case)),
+        };
         let is_selected = target.is_some()
             && self.by_rules(&self.excluded, case).is_none()
             && self.selects_object(case)?
@@ -72,6 +75,27 @@ impl Scope {
             })
         };
         self.takes_equivalents.then(|| apt().find_map(other_version))?
+    }
+
+    /// A removed version gets round no rule for today's, even with the policy `Exact`, and today's gets round no rule for
+    /// its former group. Unless a rule spells out the version asked for, today's is shown, as the rule's author expects.
+    fn by_sibling(&self, rules: &[NamedRuleWithOperations], case: &Case) -> Option<Target> {
+        let endpoint = case.request.context.endpoint();
+        let (group, version) = split_api_version(&endpoint.api_version);
+        let apt = || rules.iter().filter(|rule| covers(rule, case)).map(|named| &named.rule_with_operations.rule);
+        let has_own_rule = |rule: &Rule| {
+            lists(&rule.api_groups, group)
+                && rule.api_versions.iter().any(|listed| listed == version || listed == "*" && !endpoint.is_removed)
+        };
+        if endpoint.siblings.is_empty() || apt().any(has_own_rule) {
+            return None;
+        }
+        endpoint.siblings.iter().find_map(|sibling| {
+            let (other_group, version) = split_api_version(&sibling.api_version);
+            let counts = self.takes_equivalents || endpoint.is_removed || other_group != group;
+            (counts && apt().any(|rule| lists(&rule.api_groups, other_group) && lists(&rule.api_versions, version)))
+                .then(|| Target { resource: sibling.api_version.clone(), objects: sibling.objects.clone() })
+        })
     }
 
     fn selects_object(&self, case: &Case) -> Result<bool> {

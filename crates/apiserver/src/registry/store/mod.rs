@@ -17,10 +17,11 @@ use super::collection::Collection;
 use super::hooks::AnyHooks;
 use super::resource::Policy;
 use super::strategy::AnyStrategy;
-use super::{Encoded, Transaction};
+use super::{Amendment, Encoded, Transaction};
 use crate::{Context, Result};
 
 /// A collection, with the rules of one of its endpoints.
+#[derive(Clone)]
 pub(crate) struct Store {
     pub(crate) collection: Arc<Collection>,
     pub(super) resource: GroupResource,
@@ -31,6 +32,7 @@ pub(crate) struct Store {
     /// The strategy of the resource itself, which decides on deletion for its subresources too.
     pub(super) main_strategy: Arc<dyn AnyStrategy>,
     pub(super) hooks: Option<Arc<dyn AnyHooks>>,
+    pub(super) amend: Option<Amendment>,
 }
 
 /// Why one attempt to write failed.
@@ -125,6 +127,10 @@ impl Store {
         self.strategy.validate(new, old, context, &mut errors)?;
         if let Some(hooks) = &self.hooks {
             hooks.validate(new, old, context, &mut errors).await?;
+        }
+        // A full list may lack faults, which must not be forgiven along with the others.
+        if let Some(amend) = self.amend.filter(|_| !errors.is_full()) {
+            errors = errors.into_iter().filter_map(amend).collect();
         }
         if !errors.is_empty() {
             return Err(ApiError::invalid(

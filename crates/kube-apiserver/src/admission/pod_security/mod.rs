@@ -47,7 +47,7 @@ impl Admission for PodSecurity {
         if let Some(pod) = typed::<Pod>(object) {
             // Nothing else that an update may change can break a standard, or run new code under an old one.
             let is_harmless = request.old_as::<Pod>().is_some_and(|old| images(&pod.spec).eq(images(&old.spec)));
-            if is_harmless {
+            if is_harmless && !request.context.is_initializing() {
                 return Ok(());
             }
             self.judge(request, &pod.metadata, &pod.spec, true).await

@@ -70,16 +70,15 @@ pub(super) struct Consumer<'a> {
 }
 
 impl<'a> Consumer<'a> {
-    pub(super) fn new(resource: &GroupResource, object: &'a dyn Object) -> Self {
+    /// `names` are those of its resource, which a removed version may have in another group.
+    pub(super) fn new(names: &[GroupResource], object: &'a dyn Object) -> Self {
         let object = Some(object);
         let kind = (typed(object).map(Kind::Pod))
             .or_else(|| typed(object).map(Kind::Service))
             .or_else(|| typed(object).map(Kind::VolumeClaim))
             .or_else(|| typed(object).map(Kind::DeviceClaim));
-        let mut counts = vec![format!("count/{resource}")];
-        if resource.group.is_empty() && COUNTED_BY_NAME.contains(&resource.resource.as_str()) {
-            counts.push(resource.resource.clone());
-        }
+        let by_name = names.iter().filter(|name| name.group.is_empty() && COUNTED_BY_NAME.contains(&&*name.resource));
+        let counts = names.iter().map(|name| format!("count/{name}")).chain(by_name.map(ToString::to_string)).collect();
         Self { kind: kind.unwrap_or(Kind::Other), counts }
     }
 

@@ -31,12 +31,12 @@ pub(super) struct Demand<'a> {
 
 impl<'a> Demand<'a> {
     pub(super) fn new(
-        resource: &GroupResource,
+        names: &[GroupResource],
         new: &'a dyn Object,
         old: Option<&'a dyn Object>,
         is_report: bool,
     ) -> Self {
-        let (new, old) = (Consumer::new(resource, new), old.map(|old| Consumer::new(resource, old)));
+        let (new, old) = (Consumer::new(names, new), old.map(|old| Consumer::new(names, old)));
         let mut usage = new.usage();
         usage.retain(|_, amount| amount.sign() > 0);
         let (mut growth, before) = (usage.clone(), old.as_ref().map(Consumer::usage).unwrap_or_default());

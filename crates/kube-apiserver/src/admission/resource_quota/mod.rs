@@ -67,18 +67,18 @@ impl Admission for ResourceQuota {
     async fn validate(&self, request: &Attributes<'_>, object: Option<&dyn Object>) -> Result<()> {
         let (endpoint, namespace) = (request.context.endpoint(), request.context.namespace());
         let Some(new) = object.filter(|_| !is_plain_pod_update(request, object)) else { return Ok(()) };
-        let resource = &endpoint.resource;
+        let names = endpoint.resource_names();
         let limited: Vec<_> = self
             .limited
             .iter()
-            .filter(|it| (&it.api_group, &it.resource) == (&resource.group, &resource.resource))
+            .filter(|it| names.iter().any(|name| (&it.api_group, &it.resource) == (&name.group, &name.resource)))
             .collect();
         let mut quotas = list::<v1::ResourceQuota>(request, namespace).await?;
         if quotas.is_empty() && limited.is_empty() {
             return Ok(());
         }
         let refuse = |why| request.forbidden(object, why);
-        let demand = Demand::new(resource, new, request.old, endpoint.subresource == "status");
+        let demand = Demand::new(&names, new, request.old, endpoint.subresource == "status");
         demand.require_cover(&limited, &quotas).map_err(refuse)?;
         // Nothing is charged unless all have room.
         if charged(&demand, quotas).map_err(refuse)?.is_empty() || request.context.is_dry_run() {
@@ -109,6 +109,7 @@ impl Admission for ResourceQuota {
 fn is_plain_pod_update(request: &Attributes<'_>, object: Option<&dyn Object>) -> bool {
     let pods = typed::<Pod>(object).zip(request.old_as::<Pod>());
     request.targets("", "pods", "")
+        && !request.context.is_initializing()
         && pods.is_some_and(|(new, old)| pods::is_terminating(new) == pods::is_terminating(old))
 }
 

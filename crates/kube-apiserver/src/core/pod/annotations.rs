@@ -21,7 +21,7 @@ pub(super) const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 /// Followed by the name of a container.
 pub(super) const SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";
 /// Followed by the name of a container.
-pub(super) const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
+pub(crate) const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
 
 /// The annotations that start with `prefix`, by the rest of their keys.
 pub(super) fn by_container<'a>(annotations: &'a Annotations, prefix: &str) -> BTreeMap<&'a str, &'a str> {
@@ -76,7 +76,7 @@ fn seccomp(path: FieldPath<'_>, value: &str, errors: &mut FieldErrors) {
 }
 
 /// The `type` and `localhostProfile` of a seccomp or AppArmor profile.
-type Profile<'a> = (&'a str, Option<&'a str>);
+pub(crate) type Profile<'a> = (&'a str, Option<&'a str>);
 
 fn profile(annotation: &str) -> Option<Profile<'_>> {
     match annotation {
@@ -86,12 +86,12 @@ fn profile(annotation: &str) -> Option<Profile<'_>> {
     }
 }
 
-fn seccomp_profile(annotation: &str) -> Option<Profile<'_>> {
+pub(crate) fn seccomp_profile(annotation: &str) -> Option<Profile<'_>> {
     profile(if annotation == "docker/default" { "runtime/default" } else { annotation })
 }
 
 /// The field that stands for an AppArmor annotation, if there is a valid one.
-pub(super) fn app_armor_field(annotation: &str) -> Option<AppArmorProfile> {
+pub(crate) fn app_armor_field(annotation: &str) -> Option<AppArmorProfile> {
     let (type_, name) = profile(annotation)?;
     let field = AppArmorProfile { type_: type_.into(), localhost_profile: name.map(Into::into) };
     let mut errors = FieldErrors::new();

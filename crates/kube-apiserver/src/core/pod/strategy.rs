@@ -36,13 +36,16 @@ impl Strategy for PodStrategy {
         context.warn_all(annotations::copy_app_armor_to_fields(new));
     }
 
-    fn prepare_update(&self, new: &mut Pod, old: &Pod, _: &Context) {
+    fn prepare_update(&self, new: &mut Pod, old: &Pod, context: &Context) {
         finish_spec_update(new, old);
+        if context.is_initializing() {
+            new.status.qos_class = qos::class(&new.spec).into();
+        }
     }
 
-    fn validate(&self, new: &Pod, old: Option<&Pod>, _: &Context, errors: &mut FieldErrors) {
+    fn validate(&self, new: &Pod, old: Option<&Pod>, context: &Context, errors: &mut FieldErrors) {
         validate_pod(new, old, self.0, errors);
-        match old {
+        match old.filter(|_| !context.is_initializing()) {
             Some(old) => update::validate(&new.spec, &old.spec, errors),
             None => validate_create(new, errors),
         }

@@ -13,7 +13,7 @@ mod security;
 mod volumes;
 mod windows;
 
-use keelson_api::core::v1::{Container, PodSpec};
+use keelson_api::core::v1::{Container, PodSpec, Volume};
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
 use keelson_apimachinery::meta::ObjectMeta;
 use keelson_apimachinery::{names, validation};
@@ -90,6 +90,13 @@ pub(crate) fn validate(
     if pod.is_some() {
         ready_to_run(path, spec, errors);
     }
+}
+
+/// Checks volumes, and the variables and mounts of a container, where all are fields of `path`.
+pub(crate) fn validate_parts(path: FieldPath<'_>, volumes: &[Volume], container: &Container, errors: &mut FieldErrors) {
+    let volumes = volumes::validate(path.child("volumes"), volumes, None, errors);
+    env::validate(path, container, errors);
+    mounts::validate(path, container, &volumes, errors);
 }
 
 fn gates(path: FieldPath<'_>, spec: &PodSpec, errors: &mut FieldErrors) {
