@@ -93,6 +93,11 @@ impl Context {
         self.assembly.environment.client()
     }
 
+    /// What the chain shares.
+    pub fn environment(&self) -> &Arc<crate::Environment> {
+        &self.assembly.environment
+    }
+
     /// The server's authorizer.
     pub fn authorizer(&self) -> &Arc<dyn Authorizer> {
         &self.assembly.policies.authorizer

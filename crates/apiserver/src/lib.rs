@@ -72,6 +72,7 @@ mod server;
 mod service;
 pub mod serving;
 mod ttl_cache;
+pub mod upgrade;
 mod version;
 
 pub use context::{Context, Initializing, Options};

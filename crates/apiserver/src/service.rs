@@ -38,6 +38,8 @@ pub struct Policies {
     /// Whether those seats together are shared out by the chain's FlowSchemas and PriorityLevelConfigurations. By
     /// default they are plain bounds.
     pub priority_and_fairness: bool,
+    /// Whether a Service is reached at one of its endpoints. By default it is reached at its cluster IP.
+    pub routes_to_endpoints: bool,
     /// Records who did what. By default, nothing does.
     pub auditor: Option<Arc<Auditor>>,
 }
@@ -54,6 +56,7 @@ impl Policies {
             min_watch_timeout: Duration::from_secs(1800),
             max_in_flight: (400, 200),
             priority_and_fairness: false,
+            routes_to_endpoints: false,
             auditor: None,
         }
     }

@@ -17,6 +17,7 @@ impl ServerOptions {
 
     /// Like [`build`](Self::build), on a store that is open already and that other servers may share.
     pub fn build_on(&self, storage: Arc<dyn Storage>) -> Result<ApiService, StartError> {
+        self.built_in.nodes.check()?;
         let environment = Environment::new(storage);
         if self.storage.is_shared() {
             let address = self.built_in.advertise_address.unwrap_or(self.serving.bind_address);
@@ -34,6 +35,7 @@ impl ServerOptions {
         policies.interceptor = admission.interceptor(&environment);
         policies.auditor = self.audit.build(&environment)?.map(Arc::new);
         policies.priority_and_fairness = self.enable_priority_and_fairness;
+        policies.routes_to_endpoints = self.aggregator.enable_aggregator_routing;
         self.requests.apply(&mut policies);
         Ok(ApiService::new(head, policies))
     }

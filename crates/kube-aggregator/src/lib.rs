@@ -45,7 +45,7 @@ pub fn server(
     let server = Server::new(environment, Some(delegate));
     server.install(strategy::resource());
     server.register(priorities::built_in());
-    let changed = routes::start(environment, options.tls()?);
+    let changed = routes::start(environment, options.settings()?);
     autoregister::start(environment, changed);
     Ok(server)
 }

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use keelson_apiserver::options::{StartError, read_file};
 use keelson_apiserver::outgoing::{HttpsClient, TlsSettings};
 
-/// How the aggregator proves itself to extension servers.
-#[derive(Debug, Clone, Default, clap::Args)]
+use crate::extension::Settings;
+
+/// How the aggregator reaches extension servers, and proves itself to them.
+#[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Aggregation")]
 #[non_exhaustive]
 pub struct AggregatorOptions {
@@ -17,11 +19,33 @@ pub struct AggregatorOptions {
     /// The key of --proxy-client-cert-file.
     #[arg(long, value_name = "FILE", requires = "proxy_client_cert_file")]
     pub proxy_client_key_file: Option<PathBuf>,
+
+    /// Reach extension servers and webhooks at an endpoint of their Service, and not at its cluster IP
+    #[arg(long)]
+    pub enable_aggregator_routing: bool,
+
+    /// Answer 502 in place of an extension server's redirect
+    #[arg(long, default_value = "true")]
+    pub aggregator_reject_forwarding_redirect: bool,
+}
+
+impl Default for AggregatorOptions {
+    fn default() -> Self {
+        Self {
+            proxy_client_cert_file: None,
+            proxy_client_key_file: None,
+            enable_aggregator_routing: false,
+            aggregator_reject_forwarding_redirect: true,
+        }
+    }
 }
 
 impl AggregatorOptions {
-    /// What the connections to all extension servers have in common.
-    pub(crate) fn tls(&self) -> Result<TlsSettings, StartError> {
+    pub(crate) fn settings(&self) -> Result<Settings, StartError> {
+        Ok(Settings { identity: self.tls()?.identity, rejects_redirects: self.aggregator_reject_forwarding_redirect })
+    }
+
+    fn tls(&self) -> Result<TlsSettings, StartError> {
         let (Some(chain), Some(key)) = (&self.proxy_client_cert_file, &self.proxy_client_key_file) else {
             return Ok(TlsSettings::default());
         };

@@ -6,18 +6,17 @@ use std::sync::Arc;
 use keelson_api::apiregistration::v1::{APIService, APIServiceSpec};
 use keelson_apiserver::aggregation::Priority;
 use keelson_apiserver::client::{Event, Watch};
-use keelson_apiserver::outgoing::TlsSettings;
 use keelson_apiserver::{Environment, Result};
 use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::DropGuard;
 
 use crate::availability::Verdict;
-use crate::extension::Extension;
+use crate::extension::{Extension, Settings};
 use crate::{RETRY_DELAY, api_version, priorities};
 
 struct Routes {
     environment: Arc<Environment>,
-    tls: TlsSettings,
+    settings: Settings,
     /// By the APIService's name.
     routes: BTreeMap<String, Route>,
     changed: Arc<Notify>,
@@ -31,10 +30,14 @@ struct Route {
 }
 
 /// The result is notified after each change.
-pub(crate) fn start(environment: &Arc<Environment>, tls: TlsSettings) -> Arc<Notify> {
+pub(crate) fn start(environment: &Arc<Environment>, settings: Settings) -> Arc<Notify> {
     let changed = Arc::new(Notify::new());
-    let mut routes =
-        Routes { environment: Arc::clone(environment), tls, routes: BTreeMap::new(), changed: Arc::clone(&changed) };
+    let mut routes = Routes {
+        environment: Arc::clone(environment),
+        settings,
+        routes: BTreeMap::new(),
+        changed: Arc::clone(&changed),
+    };
     let (loaded, taken_over) = oneshot::channel();
     // Until the routes are loaded, an extension server's objects would seem not to exist.
     environment.on_start("apiservice-registration-controller", async move {
@@ -93,7 +96,7 @@ impl Routes {
         let route = unchanged.unwrap_or_else(|| Route {
             uid: object.metadata.uid.clone(),
             spec: object.spec.clone(),
-            extension: Extension::start(&object, &self.tls, &self.environment),
+            extension: Extension::start(&object, &self.settings, &self.environment),
         });
         match &route.extension {
             Some((extension, _)) => extension.observe(verdict),

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use crate::CoreConfig;
+use crate::{CoreConfig, NodeConfig};
 
 /// The settings of the built-in resources.
 #[derive(Debug, Clone, clap::Args)]
@@ -24,4 +24,8 @@ pub struct Config {
     /// The settings of the core group.
     #[command(flatten)]
     pub core: CoreConfig,
+
+    /// How nodes, pods and services are reached.
+    #[command(flatten)]
+    pub nodes: NodeConfig,
 }

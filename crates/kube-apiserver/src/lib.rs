@@ -36,6 +36,7 @@ mod cells;
 mod certificates;
 mod checks;
 mod config;
+mod connect;
 mod coordination;
 mod core;
 mod discovery;
@@ -48,13 +49,13 @@ mod removed;
 mod resource;
 mod scheduling;
 mod storage;
-mod unimplemented;
 
 use std::sync::Arc;
 
 pub use access::{AccessOptions, ServiceAccountOptions};
 pub use admission::{AdmissionError, AdmissionOptions};
 pub use config::Config;
+pub use connect::NodeConfig;
 pub use core::{CoreConfig, EndpointReconciler, ServiceRanges};
 use keelson_apiserver::{Environment, Server};
 pub use removed::serve_removed;
@@ -63,6 +64,7 @@ pub use removed::serve_removed;
 pub fn server(environment: &Arc<Environment>, config: &Config, delegate: Option<Arc<Server>>) -> Arc<Server> {
     let server = Server::new(environment, delegate);
     core::install(&server, config);
+    connect::install(&server, &config.nodes);
     apps::install(&server, config);
     batch::install(&server, config);
     discovery::install(&server);

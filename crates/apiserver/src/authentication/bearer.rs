@@ -9,7 +9,7 @@ use super::{Refusal, values_in};
 use crate::handler::header;
 
 pub(super) const INVALID: &str = "invalid bearer token";
-const PROTOCOL_PREFIX: &str = "base64url.bearer.authorization.k8s.io.";
+pub(crate) const TOKEN_PROTOCOL_PREFIX: &str = "base64url.bearer.authorization.k8s.io.";
 
 /// The token in the `Authorization` header.
 pub(super) fn in_header(headers: &HeaderMap) -> Result<Option<&str>, Refusal> {
@@ -27,7 +27,7 @@ pub(super) fn take_from_protocols(headers: &mut HeaderMap) -> Result<Option<Stri
     }
     let offered = values_in(headers, &SEC_WEBSOCKET_PROTOCOL).collect::<Vec<_>>().join(",");
     let (tokens, others): (Vec<_>, Vec<_>) =
-        offered.split(',').map(str::trim).partition(|protocol| protocol.starts_with(PROTOCOL_PREFIX));
+        offered.split(',').map(str::trim).partition(|protocol| protocol.starts_with(TOKEN_PROTOCOL_PREFIX));
     if tokens.is_empty() {
         return Ok(None);
     }
@@ -37,6 +37,6 @@ pub(super) fn take_from_protocols(headers: &mut HeaderMap) -> Result<Option<Stri
     let ([token], false) = (tokens.as_slice(), others.is_empty()) else {
         return Err(Refusal::new("a WebSocket must offer one token and at least one other subprotocol"));
     };
-    let decoded = URL_SAFE_NO_PAD.decode(&token[PROTOCOL_PREFIX.len()..]).ok();
+    let decoded = URL_SAFE_NO_PAD.decode(&token[TOKEN_PROTOCOL_PREFIX.len()..]).ok();
     decoded.and_then(|bytes| String::from_utf8(bytes).ok()).map(Some).ok_or_else(|| Refusal::new(INVALID))
 }

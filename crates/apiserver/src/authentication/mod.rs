@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 pub(crate) use delegated::delegated;
+pub(crate) use bearer::TOKEN_PROTOCOL_PREFIX;
 pub use front_proxy::FrontProxyOptions;
 pub(crate) use front_proxy::{extra_in, values_in};
 use http::request::Parts;

@@ -37,7 +37,7 @@ impl Client {
         self.0.assembly.get_or_init(|| Arc::downgrade(assembly));
     }
 
-    fn assembly(&self) -> Result<Arc<Assembly>> {
+    pub(crate) fn assembly(&self) -> Result<Arc<Assembly>> {
         self.0.assembly.get().and_then(Weak::upgrade).ok_or_else(|| ApiError::unavailable("the server is not running"))
     }
 

@@ -8,6 +8,7 @@ mod output;
 mod read;
 mod table;
 mod watch;
+mod watch_socket;
 mod write;
 
 use std::sync::Arc;
@@ -43,7 +44,7 @@ pub(crate) async fn serve(
     assembly: &Arc<Assembly>,
     endpoint: &Arc<Endpoint>,
     info: Arc<RequestInfo>,
-    request: Request,
+    mut request: Request,
 ) -> Result<Response> {
     let context = Context {
         assembly: Arc::clone(assembly),
@@ -61,14 +62,18 @@ pub(crate) async fn serve(
     }
     if let Backend::Connect(_, connect) = &endpoint.backend {
         if let Some(options) = connect.options(&request)? {
-            admit_connect(options, &context).await?;
+            if info.parameter("dryRun").is_some() {
+                return Err(ApiError::bad_request("dryRun is not supported"));
+            }
+            let admitted = Box::pin(admit_connect(options, &context)).await?;
+            request.extensions_mut().insert(admitted);
         }
         return connect.connect(request, &context).await;
     }
     match &*info.verb {
         "get" => read::get(&request.into_parts().0, &info, context).await,
         "list" => Box::pin(read::list(&request.into_parts().0, &info, context)).await,
-        "watch" => Box::pin(watch::watch(&request.into_parts().0, &info, context)).await,
+        "watch" => Box::pin(watch_socket::serve(request, &info, context)).await,
         // What hooks have reserved must be settled even if the client leaves, and with it this future.
         _ if endpoint.store().is_ok_and(|store| store.has_hooks()) => {
             let limit = assembly.policies.request_timeout;

@@ -4,6 +4,7 @@ mod credentials;
 mod kubeconfig;
 mod relay;
 mod review;
+mod service;
 mod tls;
 mod validation;
 mod webhook;
@@ -17,9 +18,10 @@ use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilde
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 pub(crate) use review::{ReviewVersion, Reviewer};
+pub use service::ServiceReference;
 pub use tls::TlsSettings;
 pub use validation::{is_ca_bundle, validate_service, validate_url};
-pub use webhook::{ServiceReference, Webhook, WebhookAddress};
+pub use webhook::{Webhook, WebhookAddress};
 
 use crate::handler::{Body, BoxError, Request, Response, collect};
 
@@ -37,10 +39,15 @@ pub struct HttpsClient(hyper_util::client::legacy::Client<HttpsConnector<HttpCon
 impl HttpsClient {
     /// A client that trusts, and presents, what `tls` says.
     pub fn new(tls: &TlsSettings) -> Result<Self, BoxError> {
+        Self::with_connect_timeout(tls, CONNECT_TIMEOUT)
+    }
+
+    /// Like [`new`](Self::new), with another limit than half a minute on opening a TCP connection.
+    pub fn with_connect_timeout(tls: &TlsSettings, timeout: Duration) -> Result<Self, BoxError> {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        tcp.set_connect_timeout(Some(timeout));
         let mut connector = HttpsConnectorBuilder::new().with_tls_config(tls.client_config()?).https_or_http();
         if let Some(name) = &tls.server_name {
             connector = connector.with_server_name_resolver(FixedServerNameResolver::new(name.clone().try_into()?));

@@ -1,50 +1,14 @@
 //! A webhook, reached by its URL or through a Service.
 
-use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST, USER_AGENT};
-use keelson_api::core::v1::Service;
 
-use super::{HttpsClient, TlsSettings};
+use super::{HttpsClient, ServiceReference, TlsSettings};
 use crate::client::Client;
 use crate::handler::{BoxError, full};
 use crate::negotiation::JSON;
-
-/// One port of a Service.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct ServiceReference {
-    /// The Service's namespace.
-    pub namespace: String,
-    /// Its name.
-    pub name: String,
-    /// The port.
-    pub port: u16,
-}
-
-impl ServiceReference {
-    /// The name for which its certificate must be valid.
-    pub fn dns_name(&self) -> String {
-        format!("{}.{}.svc", self.name, self.namespace)
-    }
-
-    /// The host and port at which it is reached now.
-    pub async fn resolve(&self, client: &Client) -> Result<String, BoxError> {
-        let (name, port) = (&self.name, self.port);
-        let service = client.api::<Service>().cached().find(&self.namespace, name).await?;
-        let spec = service.ok_or_else(|| format!("service {name:?} not found"))?.spec;
-        if spec.type_ == "ExternalName" {
-            return Ok(format!("{}:{port}", spec.external_name));
-        }
-        let address: IpAddr =
-            spec.cluster_ip.parse().map_err(|_| r#"cannot route to service with ClusterIP "None""#)?;
-        if !spec.ports.iter().any(|offered| offered.port == i32::from(port)) {
-            return Err(format!("no service port {port} found for service {name:?}").into());
-        }
-        Ok(SocketAddr::new(address, port).to_string())
-    }
-}
 
 /// Where a webhook is.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -180,9 +180,9 @@ pub(super) async fn admit_create(object: &mut Box<dyn Object>, context: &Context
 }
 
 /// Takes the options of a stream through both phases of admission.
-pub(crate) async fn admit_connect(mut options: Box<dyn Object>, context: &Context) -> Result<()> {
+pub(crate) async fn admit_connect(mut options: Box<dyn Object>, context: &Context) -> Result<Box<dyn Object>> {
     run_mutating(Operation::Connect, Some(&mut options), None, context).await?;
-    validate(Operation::Connect, Some(&*options), None, context).await
+    validate(Operation::Connect, Some(&*options), None, context).await.map(|()| options)
 }
 
 fn operation(old: Option<&dyn Object>) -> Operation {

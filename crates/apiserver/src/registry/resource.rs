@@ -128,6 +128,12 @@ impl Resource {
         Self::from_source(kind, api_version, path, Source::Unstored(Backend::Connect(stream, Arc::new(connect))))
     }
 
+    /// Like [`connect`](Self::connect), with options of the type `T`, which a webhook may change.
+    pub fn connect_with<T: TypedObject>(path: &str, stream: Stream, connect: impl Connect) -> Self {
+        let source = Source::Unstored(Backend::Connect(stream, Arc::new(connect)));
+        Self::from_source(Arc::new(TypedKind::without_defaults::<T>()), T::API_VERSION, path, source)
+    }
+
     fn from_source(kind: Arc<dyn Kind>, hub: &str, path: &str, source: Source) -> Self {
         let names = Names {
             singular: kind.name().to_lowercase(),

@@ -62,7 +62,8 @@ pub trait View: Send + Sync + 'static {
 /// A subresource that takes over the request, such as `exec` or `proxy`.
 #[async_trait]
 pub trait Connect: Send + Sync + 'static {
-    /// The options in the request's query, for admission to see. `None` skips admission.
+    /// The options in the request's query, for admission to see. `None` skips admission. The request's extensions then
+    /// hold them as admission left them, as a `Box<dyn Object>`.
     fn options(&self, _request: &Request) -> Result<Option<Box<dyn Object>>> {
         Ok(None)
     }

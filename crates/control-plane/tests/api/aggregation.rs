@@ -12,7 +12,7 @@ use keelson_apiserver::authentication::{Authenticator, User};
 use keelson_apiserver::authorization::{Attributes, Authorizer, Decision, Verdict};
 use keelson_apiserver::handler::{BoxError, Request, Response, attached, full, respond};
 use keelson_apiserver::registry::{Connect, Resource, Strategy, Stream};
-use keelson_apiserver::serving::{self, Identity, Peer};
+use keelson_apiserver::serving::Peer;
 use keelson_apiserver::{ApiService, Context, Environment, Policies, Server};
 use keelson_storage::MemoryStorage;
 use serde_json::{Value, json};
@@ -20,6 +20,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
 use crate::discovery::{AGGREGATED, texts};
+use crate::loopback::{certificate, listen};
 use crate::support::{Reply, TestServer, text};
 
 const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
@@ -95,21 +96,6 @@ impl Connect for Shop {
             full(json!({"headers": headers, "certificates": certificates}).to_string()),
         ))
     }
-}
-
-/// A certificate and its key, in PEM.
-fn certificate(name: &str) -> (String, String) {
-    let made = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
-    (made.cert.pem(), made.signing_key.serialize_pem())
-}
-
-/// Serves `service` on loopback. Gives the port, and the certificate for `name`.
-async fn listen(service: &ApiService, name: &str) -> (u16, String) {
-    let ((chain, key), listener) = (certificate(name), TcpListener::bind("127.0.0.1:0").await.unwrap());
-    let (port, service) = (listener.local_addr().unwrap().port(), service.clone());
-    let identity = Identity::from_pem(chain.as_bytes(), key.as_bytes(), true).unwrap();
-    tokio::spawn(async move { serving::serve(listener, &identity, service).await });
-    (port, chain)
 }
 
 async fn start_shop() -> ApiService {
@@ -227,6 +213,24 @@ async fn an_upgraded_connection_is_passed_through() {
     let mut connection = hyper_util::rt::TokioIo::new(hyper::upgrade::on(response).await.unwrap());
     connection.write_u32(42).await.unwrap();
     assert_eq!(connection.read_u32().await.unwrap(), 42);
+}
+
+#[tokio::test]
+async fn a_redirect_is_passed_on_if_the_flag_allows_it() {
+    let (server, _shop) = aggregated(&["--aggregator-reject-forwarding-redirect=false"]).await;
+    assert_eq!(server.get(&format!("{ORDERS}/moved/proxy")).await.code, 302);
+}
+
+#[tokio::test]
+async fn a_failed_request_has_the_server_checked_again() {
+    let (server, shop) = aggregated(&[]).await;
+    until_reason(&server, "Passed").await;
+    shop.stop();
+    let began = std::time::Instant::now();
+    server.eventually(ORDERS, |reply| reply.code == 503).await;
+    until_reason(&server, "FailedDiscoveryCheck").await;
+    assert!(began.elapsed().as_secs() < 20, "it took the regular check");
+    assert_eq!(discovered(&server).await["freshness"], "Stale");
 }
 
 #[tokio::test]

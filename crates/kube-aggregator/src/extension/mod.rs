@@ -13,12 +13,22 @@ use keelson_apiserver::Environment;
 use keelson_apiserver::aggregation::Remote;
 use keelson_apiserver::outgoing::{HttpsClient, ServiceReference, TlsSettings};
 use parking_lot::Mutex;
-use tokio::sync::{OnceCell, watch};
+use tokio::sync::{Notify, OnceCell, Semaphore, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::documents::Documents;
 use crate::api_version;
 use crate::availability::Verdict;
+
+/// How many requests may wait for one extension server to begin its answer. They hold no seat of this server.
+const MAX_WAITING: usize = 400;
+
+/// What all extension servers have in common.
+pub(crate) struct Settings {
+    /// The certificate and key that they are shown.
+    pub(crate) identity: Option<(Vec<u8>, Vec<u8>)>,
+    pub(crate) rejects_redirects: bool,
+}
 
 pub(crate) struct Extension {
     /// The APIService as it was when its spec last changed.
@@ -27,6 +37,10 @@ pub(crate) struct Extension {
     service: ServiceReference,
     tls: TlsSettings,
     https: OnceCell<HttpsClient>,
+    rejects_redirects: bool,
+    waiting: Semaphore,
+    /// Notified when a request could not reach it.
+    suspected: Notify,
     environment: Arc<Environment>,
     /// What the stored APIService says. Requests go by this, so that all servers on one store agree.
     stored_verdict: watch::Sender<Verdict>,
@@ -37,7 +51,7 @@ impl Extension {
     /// Begins to check the server, in a task of its own that ends with the guard. `None` for a local APIService.
     pub(crate) fn start(
         object: &APIService,
-        tls: &TlsSettings,
+        settings: &Settings,
         environment: &Arc<Environment>,
     ) -> Option<(Arc<Self>, DropGuard)> {
         let named = object.spec.service.as_deref()?;
@@ -48,12 +62,15 @@ impl Extension {
             api_version: api_version(&object.spec),
             tls: TlsSettings {
                 authorities: object.spec.ca_bundle.clone(),
-                identity: tls.identity.clone(),
+                identity: settings.identity.clone(),
                 server_name: Some(service.dns_name()),
                 insecure: object.spec.insecure_skip_tls_verify,
             },
             service,
             https: OnceCell::new(),
+            rejects_redirects: settings.rejects_redirects,
+            waiting: Semaphore::new(MAX_WAITING),
+            suspected: Notify::new(),
             environment: Arc::clone(environment),
             stored_verdict: watch::Sender::new(Verdict::of(object)),
             documents: Mutex::default(),

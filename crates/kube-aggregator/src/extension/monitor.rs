@@ -1,4 +1,5 @@
-//! Checks whether an extension server can be used: now and then, and at once when its Service changes.
+//! Checks whether an extension server can be used: now and then, and at once when its Service changes or a
+//! request fails to reach it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,7 +45,12 @@ impl Extension {
                 self.refresh_openapi().await;
             }
             let overwritten = async { while stored.changed().await.is_ok() && *stored.borrow() == verdict {} };
+            let suspected = async {
+                tokio::time::sleep(RETRY_DELAY).await;
+                self.suspected.notified().await;
+            };
             tokio::select! {
+                () = suspected => {}
                 () = tokio::time::sleep(delay) => {}
                 () = overwritten => {}
                 outcome = change(&mut services, |service| service.name == self.service.name) => outcome?,

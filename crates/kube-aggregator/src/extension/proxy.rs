@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures::StreamExt;
-use http::header::HOST;
+use http::header::{HOST, LOCATION};
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
-use http_body_util::BodyExt;
+use keelson_apimachinery::status::ApiError;
+use keelson_apiserver::Result;
 use keelson_apiserver::authentication::{MASTERS, User};
-use keelson_apiserver::handler::{BoxError, Handler, Request, Response, attached, full, streamed, text};
+use keelson_apiserver::handler::{BoxError, Handler, Request, Response, attached, full, text};
 use keelson_apiserver::outgoing::HttpsClient;
-use keelson_apiserver::{RequestInfo, Result};
+use keelson_apiserver::upgrade::Pace;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Extension;
@@ -28,14 +28,17 @@ impl Handler for Extension {
             return Ok(text(503, "service unavailable\n"));
         }
         let user = attached::<User>(request.extensions())?.clone();
-        let is_watch = attached::<RequestInfo>(request.extensions())?.verb == "watch";
+        let Ok(_waiting) = self.waiting.try_acquire() else {
+            return Err(ApiError::too_many_requests("the extension server has too many requests to answer", 1));
+        };
+        let redirects = |answer: &Response| answer.status().is_redirection() && answer.headers().contains_key(LOCATION);
         Ok(match self.relay(request, &user).await {
-            // A watch would otherwise hold up the shutdown.
-            Ok(response) if is_watch => {
-                response.map(|body| streamed(body.into_data_stream().take_until(self.environment.stopping())))
+            Ok(response) if self.rejects_redirects && redirects(&response) => {
+                text(502, "the backend attempted to redirect this request, which is not permitted")
             }
             Ok(response) => response,
             Err(error) => {
+                self.suspected.notify_one();
                 tracing::warn!(api_version = self.api_version, %error, "Could not reach an extension server");
                 text(503, "service unavailable\n")
             }
@@ -46,7 +49,7 @@ impl Handler for Extension {
 impl Extension {
     async fn relay(&self, request: Request, user: &User) -> Result<Response, BoxError> {
         let url = self.url(request.uri().path_and_query().map_or("/", |target| target.as_str())).await?;
-        self.https().await?.relay(request, url, self.headers_for(user)?, &self.environment).await
+        self.https().await?.relay(request, url, self.headers_for(user)?, Pace::default(), &self.environment).await
     }
 
     /// Reads a path as the aggregator itself. The answer is a success, or 304.

@@ -13,7 +13,6 @@ pub(crate) mod persistent_volume;
 pub(crate) mod persistent_volume_claim;
 pub(crate) mod pod;
 pub(crate) mod pod_template;
-mod proxy;
 mod records;
 mod replication_controller;
 mod resource_quota;
@@ -35,7 +34,6 @@ pub(crate) fn install(server: &Server, config: &Config) {
     server.install(limit_range::resource());
     server.install(namespace::resource());
     server.install(node::resource());
-    server.install(proxy::resource("nodes/proxy", "NodeProxyOptions").cluster_scoped());
     server.install(persistent_volume::resource());
     server.install(persistent_volume_claim::resource());
     pod::install(server, config);
@@ -44,7 +42,6 @@ pub(crate) fn install(server: &Server, config: &Config) {
     server.install(resource_quota::resource());
     server.install(secret::resource());
     server.install(service::resource(environment, &config.core));
-    server.install(proxy::resource("services/proxy", "ServiceProxyOptions"));
     server.install(service_account::resource());
     built_in::keep(environment, config);
 }

@@ -77,11 +77,3 @@ async fn the_store_has_a_component_status() {
     assert_eq!(conditions, json!([{"type": "Healthy", "status": "True", "message": "ok"}]));
     assert_eq!(server.get("/api/v1/componentstatuses/other").await.code, 404);
 }
-
-#[tokio::test]
-async fn proxies_are_not_implemented() {
-    let server = TestServer::start().await;
-    for path in ["/api/v1/nodes/a/proxy/healthz", "/api/v1/namespaces/default/services/a/proxy"] {
-        assert_eq!(server.get(path).await.code, 501, "{path}");
-    }
-}

@@ -12,7 +12,6 @@ mod resize;
 pub(crate) mod spec;
 mod status;
 mod strategy;
-mod streams;
 mod table;
 mod update;
 pub(crate) mod warnings;
@@ -30,7 +29,6 @@ pub(super) fn install(server: &Server, config: &Config) {
     server.install(Resource::action("bindings", binding::Bind));
     server.install(Resource::action("pods/binding", binding::Bind));
     server.install(Resource::action("pods/eviction", eviction::Evict).served_as("v1"));
-    streams::install(server);
 }
 
 type Field = (&'static str, fn(&Pod) -> String);
