@@ -14,7 +14,6 @@ use crate::{KUBERNETES_VERSION, Result};
 
 const REQUEST_LABELS: [&str; 9] =
     ["code", "dry_run", "component", "group", "resource", "scope", "subresource", "verb", "version"];
-const FLOW_LABELS: [&str; 2] = ["flow_schema", "priority_level"];
 /// Upstream's, which dashboards and alerts name.
 const SECONDS: [f64; 23] = [
     0.005, 0.025, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0, 1.25, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 15.0, 20.0, 30.0,
@@ -22,7 +21,7 @@ const SECONDS: [f64; 23] = [
 ];
 
 pub(crate) struct Metrics {
-    registry: Registry,
+    pub(crate) registry: Registry,
     pub(crate) requests: IntCounterVec,
     pub(crate) request_duration: HistogramVec,
     pub(crate) long_running: IntGaugeVec,
@@ -30,17 +29,11 @@ pub(crate) struct Metrics {
     pub(crate) watch_events: IntCounterVec,
     pub(crate) storage_duration: HistogramVec,
     stored_objects: IntGaugeVec,
-    pub(crate) flow_dispatched: IntCounterVec,
-    pub(crate) flow_rejected: IntCounterVec,
-    pub(crate) flow_waiting: IntGaugeVec,
-    pub(crate) flow_executing: IntGaugeVec,
-    pub(crate) flow_wait: HistogramVec,
-    pub(crate) flow_seats: IntGaugeVec,
     pub(crate) audit_events: IntCounter,
     pub(crate) audit_errors: IntCounterVec,
 }
 
-fn registered<C: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<C>) -> C {
+pub(crate) fn registered<C: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<C>) -> C {
     let register = |metric: C| registry.register(Box::new(metric.clone())).map(|()| metric);
     metric.and_then(register).expect("the names below are well-formed and distinct")
 }
@@ -58,7 +51,6 @@ impl Metrics {
         gauge("kubernetes_build_info", "The version of the server.", &["git_version", "major", "minor"])
             .with_label_values(&[KUBERNETES_VERSION, "1", "34"])
             .set(1);
-        let [schema, level] = FLOW_LABELS;
         Self {
             requests: counter("apiserver_request_total", "Requests that were answered.", &REQUEST_LABELS),
             request_duration: seconds(
@@ -83,28 +75,6 @@ impl Metrics {
                 &["group", "operation", "resource"],
             ),
             stored_objects: gauge("apiserver_storage_objects", "Stored objects, or -1 if unknown.", &["resource"]),
-            flow_dispatched: counter(
-                "apiserver_flowcontrol_dispatched_requests_total",
-                "Requests let through.",
-                &FLOW_LABELS,
-            ),
-            flow_rejected: counter(
-                "apiserver_flowcontrol_rejected_requests_total",
-                "Requests refused.",
-                &[schema, level, "reason"],
-            ),
-            flow_waiting: gauge("apiserver_flowcontrol_current_inqueue_requests", "Requests in a queue.", &FLOW_LABELS),
-            flow_executing: gauge(
-                "apiserver_flowcontrol_current_executing_requests",
-                "Requests being served.",
-                &FLOW_LABELS,
-            ),
-            flow_wait: seconds(
-                "apiserver_flowcontrol_request_wait_duration_seconds",
-                "Time in a queue.",
-                &["execute", schema, level],
-            ),
-            flow_seats: gauge("apiserver_flowcontrol_nominal_limit_seats", "The seats of a level.", &[level]),
             audit_events: registered(&registry, IntCounter::new("apiserver_audit_event_total", "Audit events.")),
             audit_errors: counter("apiserver_audit_error_total", "Audit events that were lost.", &["plugin"]),
             registry,

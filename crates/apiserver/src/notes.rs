@@ -23,6 +23,7 @@ pub struct Notes {
     is_audited: AtomicBool,
     has_default_labels: AtomicBool,
     impersonated: OnceLock<Arc<User>>,
+    flow_uids: OnceLock<[http::HeaderValue; 2]>,
     warnings: Mutex<Vec<String>>,
     annotations: Mutex<BTreeMap<String, String>>,
     attachments: Mutex<http::Extensions>,
@@ -67,6 +68,15 @@ impl Notes {
 
     pub(crate) fn impersonated(&self) -> Option<&Arc<User>> {
         self.impersonated.get()
+    }
+
+    /// Names the request's FlowSchema and priority level in its answer.
+    pub(crate) fn set_flow_uids(&self, uids: [http::HeaderValue; 2]) {
+        self.flow_uids.get_or_init(|| uids);
+    }
+
+    pub(crate) fn flow_uids(&self) -> Option<&[http::HeaderValue; 2]> {
+        self.flow_uids.get()
     }
 
     /// Sends the client a `Warning`, unless it gets that one already.

@@ -82,7 +82,7 @@ impl ApiService {
         let environment = Arc::clone(head.environment());
         head.mount("/metrics", metrics::Page(environment.client().clone()));
         let assembly = Arc::new(Assembly {
-            filters: filters::in_order(&policies, environment.client()),
+            filters: filters::in_order(&policies, &environment),
             environment,
             head,
             policies,
@@ -133,9 +133,10 @@ where
 
 impl Assembly {
     /// Hands a request that has passed the filters to the server that has its path.
-    pub(crate) async fn route(self: &Arc<Self>, request: Request) -> Result<Response> {
+    pub(crate) async fn route(self: &Arc<Self>, mut request: Request) -> Result<Response> {
         let info = Arc::clone(attached::<RequestInfo>(request.extensions())?);
         if let Some(remote) = self.head.registrations().remote_of(&info.path) {
+            request.extensions_mut().remove::<filters::UntilDelegated>();
             return remote.handle(request).await;
         }
         if !info.is_resource() {

@@ -37,6 +37,10 @@ impl ServerOptions {
         policies.priority_and_fairness = self.enable_priority_and_fairness;
         policies.routes_to_endpoints = self.aggregator.enable_aggregator_routing;
         self.requests.apply(&mut policies);
+        if policies.priority_and_fairness && policies.max_in_flight == (0, 0) {
+            let flags = "--max-requests-inflight and --max-mutating-requests-inflight";
+            return Err(StartError::new(format_args!("with priority and fairness, {flags} cannot both be 0")));
+        }
         Ok(ApiService::new(head, policies))
     }
 }

@@ -1,28 +1,33 @@
-//! A request waits for a seat, or is refused with 429.
+//! With priority and fairness: a request waits for its seats, or is refused with 429.
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{Filter, Next};
-use crate::Result;
+use super::{Filter, Next, deadline, seats};
 use crate::authentication::User;
-use crate::flow_control::FlowControl;
-use crate::handler::{Request, Response, attached, holding};
+use crate::flow_control::{FlowControl, Overloaded};
+use crate::handler::{Request, Response, attached};
+use crate::{Notes, Result};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+pub(super) struct PriorityAndFairness(pub(super) Arc<FlowControl>);
 
 #[async_trait]
-impl Filter for FlowControl {
+impl Filter for PriorityAndFairness {
     async fn apply(&self, request: Request, next: Next<'_>) -> Result<Response> {
-        let is_watch = next.info.verb == "watch";
-        if next.info.is_long_running() && !is_watch {
+        if next.info.is_long_running() && next.info.verb != "watch" {
             return next.run(request).await;
         }
-        let user = std::sync::Arc::clone(attached::<User>(request.extensions())?);
-        let admitted = self.admit(&user, next.info, next.metrics()).await?;
-        let mut response = next.run(request).await?;
-        let Some(admitted) = admitted else { return Ok(response) };
-        response.headers_mut().insert("x-kubernetes-pf-flowschema-uid", admitted.schema_uid.clone());
-        response.headers_mut().insert("x-kubernetes-pf-prioritylevel-uid", admitted.level_uid.clone());
-        // A long list is encoded while it is sent, so it keeps its seat. A watch needs one only to start.
-        let is_being_encoded = !is_watch && http_body::Body::size_hint(response.body()).exact().is_none();
-        Ok(if is_being_encoded { response.map(|body| holding(body, admitted)) } else { response })
+        let (user, notes) = (attached::<User>(request.extensions())?, attached::<Notes>(request.extensions())?);
+        let longest = next.assembly.policies.request_timeout;
+        let patience = || LONGEST_WAIT.min(deadline::allowed(next.info, longest).unwrap_or(longest) / 4);
+        match self.0.admit(user, next.info, notes, || next.endpoint(), patience).await {
+            Ok(Some(admitted)) => seats::serve(admitted, request, next).await,
+            Ok(None) => next.run(request).await,
+            Err(Overloaded) => Ok(seats::refusal()),
+        }
     }
 }

@@ -9,6 +9,7 @@ mod flow_control;
 mod impersonate;
 mod max_in_flight;
 mod measure;
+mod seats;
 
 use std::sync::Arc;
 
@@ -17,20 +18,23 @@ pub(crate) use compress::{Large, THRESHOLD as COMPRESSION_THRESHOLD, accepts_gzi
 use http::HeaderValue;
 use http::header::{CACHE_CONTROL, WARNING};
 
-pub(crate) use self::max_in_flight::overloaded;
-use crate::client::Client;
+pub(crate) use self::seats::UntilDelegated;
 use crate::flow_control::FlowControl;
 use crate::handler::{Request, Response, header};
 use crate::metrics::Metrics;
 use crate::negotiation::Format;
 use crate::registry::Endpoint;
 use crate::service::Assembly;
-use crate::{Notes, Policies, RequestInfo, Result};
+use crate::{Environment, Notes, Policies, RequestInfo, Result};
 
 const AUDIT_ID: http::HeaderName = http::HeaderName::from_static("audit-id");
+const FLOW_UIDS: [http::HeaderName; 2] = [
+    http::HeaderName::from_static("x-kubernetes-pf-flowschema-uid"),
+    http::HeaderName::from_static("x-kubernetes-pf-prioritylevel-uid"),
+];
 
 /// The filters, in the order in which a request meets them.
-pub(crate) fn in_order(policies: &Policies, client: &Client) -> Vec<Box<dyn Filter>> {
+pub(crate) fn in_order(policies: &Policies, environment: &Environment) -> Vec<Box<dyn Filter>> {
     let Policies { authenticator, authorizer, auditor, request_timeout, max_in_flight: (reads, writes), .. } = policies;
     let mut filters: Vec<Box<dyn Filter>> = vec![
         Box::new(catch_panic::CatchPanic),
@@ -44,7 +48,7 @@ pub(crate) fn in_order(policies: &Policies, client: &Client) -> Vec<Box<dyn Filt
     filters.extend(auditor.clone().map(|auditor| Box::new(audit::Audit(auditor)) as _));
     filters.push(Box::new(impersonate::Impersonate(Arc::clone(authorizer))));
     filters.push(match policies.priority_and_fairness {
-        true => Box::new(FlowControl::new(client, reads + writes, *request_timeout / 4)),
+        true => Box::new(flow_control::PriorityAndFairness(FlowControl::start(environment, reads + writes))),
         false => Box::new(max_in_flight::MaxInFlight::new(*reads, *writes)),
     });
     filters.push(Box::new(access::Authorize(Arc::clone(authorizer))));
@@ -101,6 +105,7 @@ pub(crate) async fn serve(assembly: &Arc<Assembly>, mut request: Request) -> Res
     let headers = response.headers_mut();
     headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache, private"));
     headers.extend(notes.id().parse().map(|id| (AUDIT_ID, id)));
+    headers.extend(FLOW_UIDS.into_iter().zip(notes.flow_uids().into_iter().flatten().cloned()));
     for warning in notes.take_warnings().iter().filter_map(|warning| warning_header(warning)) {
         headers.append(WARNING, warning);
     }

@@ -1,142 +1,134 @@
 //! API Priority and Fairness: FlowSchemas sort requests into priority levels, each with its share of the seats.
+//!
+//! The configuration is followed in the background, so no request waits for the store to be classified.
 
-mod level;
+mod config;
+mod metrics;
+mod pool;
+mod queues;
 mod schemas;
+mod width;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use keelson_api::flowcontrol::v1::PriorityLevelConfiguration;
+use keelson_apimachinery::meta::Object;
+use keelson_apimachinery::status::ApiError;
+use parking_lot::RwLock;
 
-use self::level::{Level, Limits, Seat};
-use self::schemas::Schemas;
-use crate::authentication::{MASTERS, User};
-use crate::client::{Client, Index, Mirror};
-use crate::filters::overloaded;
-use crate::metrics::{Held, Metrics};
-use crate::{RequestInfo, Result};
+use self::config::{Class, Config, Objects};
+use self::metrics::Metrics;
+use self::pool::{Claim, Pool, Turn};
+use self::queues::Refusal;
+use crate::authentication::User;
+use crate::client::{Client, Event};
+use crate::metrics::Held;
+use crate::registry::Endpoint;
+use crate::{Environment, Notes, RequestInfo, Result};
+
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 pub(crate) struct FlowControl {
-    schemas: Mirror<Schemas>,
-    levels: Mirror<Levels>,
+    config: RwLock<Config>,
+    pool: Arc<Pool>,
+    metrics: Metrics,
     /// For all levels together.
     seats: usize,
-    /// How long a request may wait in a queue.
-    patience: Duration,
 }
+
+/// A request that found no seat in time.
+pub(crate) struct Overloaded;
 
 /// A request's place among those that are being served.
 pub(crate) struct Admitted {
-    pub(crate) schema_uid: http::HeaderValue,
-    pub(crate) level_uid: http::HeaderValue,
-    _seat: Option<Seat>,
-    _executing: Held,
+    class: Arc<Class>,
+    width: usize,
+    since: Instant,
+    _claim: Claim,
 }
 
 impl FlowControl {
-    pub(crate) fn new(client: &Client, seats: usize, patience: Duration) -> Self {
-        Self { schemas: Mirror::new(client), levels: Mirror::new(client), seats, patience }
+    pub(crate) fn start(environment: &Environment, seats: usize) -> Arc<Self> {
+        let (pool, metrics) = (Arc::<Pool>::default(), Metrics::new(&environment.metrics.registry));
+        let config = RwLock::new(Config::apply(&Objects::default(), seats, &pool, &metrics));
+        let control = Arc::new(Self { config, pool, metrics, seats });
+        let (follower, client) = (Arc::clone(&control), environment.client().clone());
+        environment.spawn(async move {
+            loop {
+                if let Err(error) = follower.follow(&client).await {
+                    tracing::warn!(%error, "Keeping the last known priority levels and FlowSchemas");
+                }
+                tokio::time::sleep(RETRY_DELAY).await;
+            }
+        });
+        control
     }
 
-    /// Waits for a seat, or fails with 429. A request that no schema with an existing level matches needs none.
-    pub(crate) async fn admit(&self, user: &User, info: &RequestInfo, metrics: &Metrics) -> Result<Option<Admitted>> {
-        let classified = async {
-            let schemas = self.schemas.read(Schemas::in_order).await?;
-            self.levels
-                .read(|levels| {
-                    let mut matching = schemas.iter().filter(|schema| schema.matches(user, info));
-                    matching
-                        .find_map(|schema| Some((Arc::clone(schema), levels.get(&schema.level, self.seats, metrics)?)))
-                })
-                .await
-        };
-        let (schema, (level_uid, level)) = match classified.await {
-            Ok(Some(classified)) => classified,
-            // Administrators and probes must get through to a server whose store is down.
-            Err(error) if !user.is_in(MASTERS) && info.is_resource() => return Err(error),
-            _ => return Ok(None),
-        };
-        let labels = [&*schema.name, &*schema.level];
-        let mut seat = None;
-        if let Some(level) = level {
-            let (_waiting, arrived) =
-                (Held::new(metrics.flow_waiting.with_label_values(&labels)), std::time::Instant::now());
-            let outcome = level.enter(schema.flow(user, info), self.patience).await;
-            let executes = if outcome.is_ok() { "true" } else { "false" };
-            metrics
-                .flow_wait
-                .with_label_values(&[executes, labels[0], labels[1]])
-                .observe(arrived.elapsed().as_secs_f64());
-            seat = Some(outcome.map_err(|reason| {
-                metrics.flow_rejected.with_label_values(&[labels[0], labels[1], reason]).inc();
-                overloaded()
-            })?);
+    async fn follow(&self, client: &Client) -> Result<()> {
+        let (mut schemas, mut levels) = (client.api().watch("").await?, client.api().watch("").await?);
+        let (mut objects, mut listed) = (Objects::default(), 0);
+        loop {
+            listed += tokio::select! {
+                event = schemas.next() => record(event, &mut objects.schemas)?,
+                event = levels.next() => record(event, &mut objects.levels)?,
+            };
+            if listed == 2 {
+                let config = Config::apply(&objects, self.seats, &self.pool, &self.metrics);
+                *self.config.write() = config;
+            }
         }
-        metrics.flow_dispatched.with_label_values(&labels).inc();
-        let executing = Held::new(metrics.flow_executing.with_label_values(&labels));
-        Ok(Some(Admitted { schema_uid: schema.uid.clone(), level_uid, _seat: seat, _executing: executing }))
-    }
-}
-
-fn uid_header(uid: &str) -> http::HeaderValue {
-    uid.parse().unwrap_or(http::HeaderValue::from_static(""))
-}
-
-/// The priority levels by name. A level keeps its queues when its limits change.
-#[derive(Default)]
-struct Levels {
-    by_name: HashMap<String, (PriorityLevelConfiguration, http::HeaderValue, Arc<Level>)>,
-    are_divided: bool,
-}
-
-impl Index for Levels {
-    type Object = PriorityLevelConfiguration;
-
-    fn insert(&mut self, level: PriorityLevelConfiguration) {
-        let queues = self.by_name.remove(&level.metadata.name).map(|(_, _, queues)| queues).unwrap_or_default();
-        let (name, uid) = (level.metadata.name.clone(), uid_header(&level.metadata.uid));
-        self.by_name.insert(name, (level, uid, queues));
-        self.are_divided = false;
     }
 
-    fn remove(&mut self, _: &str, name: &str) {
-        self.by_name.remove(name);
-        self.are_divided = false;
-    }
-}
-
-impl Levels {
-    /// A level's uid and, unless it is exempt, its queues.
-    fn get(&mut self, name: &str, seats: usize, metrics: &Metrics) -> Option<(http::HeaderValue, Option<Arc<Level>>)> {
-        if !std::mem::replace(&mut self.are_divided, true) {
-            self.divide(seats, metrics);
-        }
-        let (configuration, uid, level) = self.by_name.get(name)?;
-        Some((uid.clone(), configuration.spec.limited.is_some().then(|| Arc::clone(level))))
-    }
-
-    fn divide(&self, seats: usize, metrics: &Metrics) {
-        let count = |number: i32| usize::try_from(number).unwrap_or(0);
-        let shares = |level: &PriorityLevelConfiguration| {
-            let limited = level.spec.limited.as_ref().and_then(|limited| limited.nominal_concurrency_shares);
-            count(
-                limited
-                    .or(level.spec.exempt.as_ref().and_then(|exempt| exempt.nominal_concurrency_shares))
-                    .unwrap_or(0),
-            )
+    /// Waits for seats, for as long as `patience` says. `None` is a request that needs none.
+    pub(crate) async fn admit(
+        &self,
+        user: &User,
+        info: &RequestInfo,
+        notes: &Notes,
+        endpoint: impl FnOnce() -> Option<Arc<Endpoint>>,
+        patience: impl FnOnce() -> Duration,
+    ) -> Result<Option<Admitted>, Overloaded> {
+        let Some(class) = self.config.read().classify(user, info) else { return Ok(None) };
+        class.uids.iter().for_each(|uids| notes.set_flow_uids(uids.clone()));
+        let (width, arrived) = (width::of(info, endpoint, class.widest), Instant::now());
+        let outcome = match self.pool.enter(&class.level, width, || class.schema.flow(user, info)) {
+            Ok((claim, None)) => Ok((claim, arrived)),
+            Ok((claim, Some(turn))) => Box::pin(wait(turn, patience(), &class)).await.map(|()| (claim, Instant::now())),
+            Err(refusal) => Err(refusal),
         };
-        let all_shares = self.by_name.values().map(|(level, ..)| shares(level)).sum::<usize>().max(1);
-        metrics.flow_seats.reset();
-        for (name, (configuration, _, level)) in &self.by_name {
-            let nominal = (seats * shares(configuration)).div_ceil(all_shares);
-            metrics.flow_seats.with_label_values(&[name]).set(nominal as i64);
-            let queuing =
-                configuration.spec.limited.as_ref().and_then(|limited| limited.limit_response.queuing.as_deref());
-            let [queues, hand, queue_length] = queuing
-                .map_or([0; 3], |queuing| [queuing.queues, queuing.hand_size, queuing.queue_length_limit].map(count));
-            // A level without shares lives on what it borrows upstream. Here nothing is lent, so it gets one seat.
-            level.set_limits(Limits { seats: nominal.max(1), queues, hand, queue_length });
-        }
+        let (claim, since) = outcome.map_err(|refusal| {
+            self.metrics.refuse(&class.schema.name, &class.level, refusal, arrived.elapsed().as_secs_f64());
+            Overloaded
+        })?;
+        class.meters.wait.observe((since - arrived).as_secs_f64());
+        class.meters.dispatched.inc();
+        class.meters.executing.inc();
+        class.meters.seats.add(width as i64);
+        Ok(Some(Admitted { class, width, since, _claim: claim }))
+    }
+}
+
+async fn wait(turn: Turn, patience: Duration, class: &Class) -> Result<(), Refusal> {
+    let _waiting = Held::new(class.meters.waiting.clone());
+    tokio::time::timeout(patience, turn).await.ok().and_then(Result::ok).ok_or(Refusal::TimedOut)
+}
+
+/// Applies an event. Gives 1 for the one that ends the initial list.
+fn record<T: Object>(event: Option<Result<Event<T>>>, objects: &mut BTreeMap<String, T>) -> Result<usize> {
+    match event.ok_or_else(|| ApiError::unavailable("a watch has ended"))?? {
+        Event::Present(object) => objects.insert(object.meta().name.clone(), object),
+        Event::Gone(object) => objects.remove(&object.meta().name),
+        Event::Listed => return Ok(1),
+    };
+    Ok(0)
+}
+
+impl Drop for Admitted {
+    fn drop(&mut self) {
+        let meters = &self.class.meters;
+        meters.execution.observe(self.since.elapsed().as_secs_f64());
+        meters.executing.dec();
+        meters.seats.sub(self.width as i64);
     }
 }

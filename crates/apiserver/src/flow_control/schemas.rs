@@ -1,8 +1,6 @@
 //! Which FlowSchema a request matches, and which flow it is in.
 
-use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::Arc;
 
 use keelson_api::flowcontrol::v1::{
     FlowSchema, NonResourcePolicyRule, PolicyRulesWithSubjects, ResourcePolicyRule, Subject,
@@ -10,56 +8,24 @@ use keelson_api::flowcontrol::v1::{
 
 use crate::RequestInfo;
 use crate::authentication::User;
-use crate::client::Index;
-
-#[derive(Default)]
-pub(super) struct Schemas {
-    by_name: HashMap<String, Arc<Schema>>,
-    ordered: Option<Arc<[Arc<Schema>]>>,
-}
 
 pub(super) struct Schema {
     pub(super) name: String,
-    pub(super) uid: http::HeaderValue,
-    pub(super) level: String,
-    precedence: i32,
     distinguisher: String,
     rules: Vec<PolicyRulesWithSubjects>,
 }
 
-impl Index for Schemas {
-    type Object = FlowSchema;
-
-    fn insert(&mut self, FlowSchema { metadata, spec, .. }: FlowSchema) {
-        let schema = Schema {
-            name: metadata.name.clone(),
-            uid: super::uid_header(&metadata.uid),
-            level: spec.priority_level_configuration.name,
-            precedence: spec.matching_precedence,
-            distinguisher: spec.distinguisher_method.map(|method| method.type_).unwrap_or_default(),
-            rules: spec.rules,
-        };
-        self.by_name.insert(metadata.name, Arc::new(schema));
-        self.ordered = None;
-    }
-
-    fn remove(&mut self, _: &str, name: &str) {
-        self.by_name.remove(name);
-        self.ordered = None;
-    }
-}
-
-impl Schemas {
-    pub(super) fn in_order(&mut self) -> Arc<[Arc<Schema>]> {
-        Arc::clone(self.ordered.get_or_insert_with(|| {
-            let mut schemas: Vec<_> = self.by_name.values().cloned().collect();
-            schemas.sort_by(|a, b| (a.precedence, &a.name).cmp(&(b.precedence, &b.name)));
-            schemas.into()
-        }))
-    }
-}
-
 impl Schema {
+    pub(super) fn new(FlowSchema { metadata, spec, .. }: &FlowSchema) -> Self {
+        let distinguisher = spec.distinguisher_method.as_ref().map(|method| method.type_.clone()).unwrap_or_default();
+        Self { name: metadata.name.clone(), distinguisher, rules: spec.rules.clone() }
+    }
+
+    /// One without rules, which has a flow for each user.
+    pub(super) fn named(name: &str) -> Self {
+        Self { name: name.into(), distinguisher: "ByUser".into(), rules: Vec::new() }
+    }
+
     pub(super) fn matches(&self, user: &User, info: &RequestInfo) -> bool {
         self.rules.iter().any(|rule| {
             rule.subjects.iter().any(|subject| is_subject(subject, user))

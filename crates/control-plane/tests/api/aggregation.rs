@@ -10,7 +10,7 @@ use keelson_apimachinery::reflect::Reflect;
 use keelson_apimachinery::scheme::Defaults;
 use keelson_apiserver::authentication::{Authenticator, User};
 use keelson_apiserver::authorization::{Attributes, Authorizer, Decision, Verdict};
-use keelson_apiserver::handler::{BoxError, Request, Response, attached, full, respond};
+use keelson_apiserver::handler::{BoxError, Request, Response, attached, full, respond, streamed};
 use keelson_apiserver::registry::{Connect, Resource, Strategy, Stream};
 use keelson_apiserver::serving::Peer;
 use keelson_apiserver::{ApiService, Context, Environment, Policies, Server};
@@ -21,6 +21,7 @@ use tokio::net::TcpListener;
 
 use crate::discovery::{AGGREGATED, texts};
 use crate::loopback::{certificate, listen};
+use crate::overload::{until_default, until_metric};
 use crate::support::{Reply, TestServer, text};
 
 const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
@@ -231,6 +232,26 @@ async fn a_failed_request_has_the_server_checked_again() {
     until_reason(&server, "FailedDiscoveryCheck").await;
     assert!(began.elapsed().as_secs() < 20, "it took the regular check");
     assert_eq!(discovered(&server).await["freshness"], "Stale");
+}
+
+#[tokio::test]
+async fn requests_that_an_extension_server_keeps_waiting_hold_no_seats() {
+    let (server, _shop) = aggregated(&["--max-requests-inflight=1", "--max-mutating-requests-inflight=0"]).await;
+    let subjects = json!([{"kind": "User", "name": "alice"}]);
+    let role = json!({"kind": "ClusterRole", "name": "cluster-admin"});
+    let binding = json!({"metadata": {"name": "alice"}, "roleRef": role, "subjects": subjects});
+    server.post("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", &binding).await.ok();
+    until_default(&server, "executing_seats", 0).await;
+    let mut waiting = tokio::task::JoinSet::new();
+    for _ in 0..20 {
+        let endless = streamed(futures::stream::pending());
+        waiting.spawn(server.service.handle(server.call("POST", ORDERS).token("alice").request.map(|_| endless)));
+    }
+    let labels = r#"flow_schema="global-default",priority_level="global-default""#;
+    until_metric(&server, &format!("dispatched_requests_total{{{labels}}} 20")).await;
+    until_default(&server, "executing_seats", 0).await;
+    server.call("GET", "/version").token("bob").send().await.ok();
+    assert!(waiting.try_join_next().is_none());
 }
 
 #[tokio::test]

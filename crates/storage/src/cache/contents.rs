@@ -84,6 +84,17 @@ impl Contents {
         Ok(Page { items, revision, next, remaining })
     }
 
+    pub(super) fn weigh(&self, prefix: &str, limit: usize, enough: usize) -> usize {
+        let (span, mut bytes) = (Span::new(prefix, None), 0);
+        for (_, item) in self.items.range::<str, _>(span.bounds()).take(limit) {
+            bytes += item.bytes().len();
+            if bytes >= enough {
+                break;
+            }
+        }
+        bytes
+    }
+
     /// Counts without comparing keys, which would touch the memory of every item.
     fn count(&self, span: &Span, revision: Revision) -> Result<u64> {
         let undo = self.undo(span, revision)?;

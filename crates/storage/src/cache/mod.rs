@@ -85,6 +85,13 @@ impl Cache {
         }
     }
 
+    /// The bytes of the first `limit` items under `prefix`, counted only until there are `enough`. It never waits, and
+    /// gives `None` if the cache is not loaded.
+    pub fn weigh(&self, prefix: &str, limit: usize, enough: usize) -> Option<usize> {
+        let replica = Arc::clone(self.0.load.lock().as_ref()?.get()?.as_ref().ok()?);
+        Some(replica.read().0.weigh(prefix, limit, enough))
+    }
+
     /// Stores a new object. `indexed` must be what the [`Indexer`] would make of its bytes.
     pub async fn create(&self, key: &str, indexed: Indexed, ttl: Option<Duration>) -> Result<Arc<Item>> {
         self.put(key, None, indexed, ttl).await
