@@ -2,10 +2,12 @@
 
 use std::process::ExitCode;
 
+use keelson_apiserver::audit::AuditOptions;
 use keelson_apiserver::authentication::{AuthenticationOptions, Extensions};
 use keelson_apiserver::authorization::AuthorizationOptions;
+use keelson_apiserver::encryption::EncryptionOptions;
 use keelson_apiserver::options::{
-    LoggingOptions, RequestOptions, ServingOptions, StartError, StorageOptions, flags, termination,
+    LoggingOptions, OperationOptions, RequestOptions, ServingOptions, StartError, StorageOptions, flags, termination,
 };
 use keelson_apiserver::{ApiService, Environment, Policies, serving};
 
@@ -20,6 +22,9 @@ struct Options {
     storage: StorageOptions,
 
     #[command(flatten)]
+    encryption: EncryptionOptions,
+
+    #[command(flatten)]
     serving: ServingOptions,
 
     #[command(flatten)]
@@ -30,6 +35,12 @@ struct Options {
 
     #[command(flatten)]
     requests: RequestOptions,
+
+    #[command(flatten)]
+    audit: AuditOptions,
+
+    #[command(flatten)]
+    operation: OperationOptions,
 
     #[command(flatten)]
     logging: LoggingOptions,
@@ -43,6 +54,7 @@ impl Options {
         let address = listener.local_addr().map_err(StartError::new)?;
         let identity = self.serving.identity(&[], self.authentication.uses_certificates())?;
         let environment = Environment::new(self.storage.open().await?);
+        self.encryption.install(&environment)?;
         let head = keelson_apiextensions_apiserver::server(&environment, None);
         let service = ApiService::new(head, self.policies(&environment)?);
         let on_ready = || {
@@ -57,6 +69,8 @@ impl Options {
         let allows_everything = modes.iter().any(|mode| mode == "AlwaysAllow");
         let extensions = Extensions { allows_everything, ..Extensions::default() };
         let mut policies = Policies::new(self.authentication.build(environment.client(), extensions)?, authorizer);
+        policies.auditor = self.audit.build(environment)?.map(Into::into);
+        policies.operation = self.operation.clone();
         self.requests.apply(&mut policies);
         Ok(policies)
     }

@@ -1,7 +1,7 @@
 //! What the servers of one chain share.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -14,7 +14,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Result;
 use crate::client::Client;
+use crate::encryption::Encryption;
 use crate::metrics::Metrics;
+use crate::serving::Shutdown;
 
 /// The store may be out of reach, and that must not hold up the exit.
 const FAREWELL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -24,12 +26,14 @@ pub struct Environment {
     storage: Arc<dyn Storage>,
     client: Client,
     pub(crate) metrics: Metrics,
+    pub(crate) encryption: OnceLock<Arc<Encryption>>,
     /// Counts the changes to what is served.
     pub(crate) catalog_changes: watch::Sender<u64>,
     start_hooks: Mutex<Vec<StartHook>>,
     farewells: Mutex<Vec<BoxFuture<'static, ()>>>,
     pub(crate) started: CancellationToken,
     pub(crate) stopping: CancellationToken,
+    pub(crate) shutdown: Shutdown,
 }
 
 struct StartHook {
@@ -41,15 +45,18 @@ struct StartHook {
 impl Environment {
     /// The environment of a chain that keeps its objects in `storage`.
     pub fn new(storage: Arc<dyn Storage>) -> Arc<Self> {
+        let stopping = CancellationToken::new();
         Arc::new(Self {
             storage,
             client: Client::unbound(),
             metrics: Metrics::new(),
+            encryption: OnceLock::new(),
             catalog_changes: watch::Sender::new(0),
             start_hooks: Mutex::default(),
             farewells: Mutex::default(),
             started: CancellationToken::new(),
-            stopping: CancellationToken::new(),
+            shutdown: Shutdown::before(&stopping),
+            stopping,
         })
     }
 
@@ -94,6 +101,11 @@ impl Environment {
         if tokio::time::timeout(FAREWELL_TIMEOUT, farewells).await.is_err() {
             tracing::warn!("Other servers will learn that this one has gone only when its leases run out");
         }
+    }
+
+    /// Completes when the server is told to shut down. It may go on serving for a while, but is no longer ready.
+    pub fn leaving(&self) -> impl Future<Output = ()> + Send + use<> {
+        self.shutdown.leaving.clone().cancelled_owned()
     }
 
     /// Completes when the server begins to stop.

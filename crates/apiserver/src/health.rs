@@ -1,55 +1,79 @@
 //! `/healthz`, `/livez` and `/readyz`.
 
+use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use keelson_apimachinery::go_format::quote;
 
+use crate::encryption::Encryption;
 use crate::handler::{Handler, Request, Response, attached, text};
+use crate::options::OperationOptions;
 use crate::{Environment, RequestInfo, Result, Server};
 
-const STORAGE_TIMEOUT: Duration = Duration::from_secs(2);
+const STARTING: &str = "not finished";
 
-pub(crate) fn mount(server: &Server) {
+pub(crate) fn mount(server: &Server, options: &OperationOptions) {
+    let timeouts = (options.etcd_healthcheck_timeout, options.etcd_readycheck_timeout);
     for path in ["/healthz", "/livez", "/readyz"] {
-        server.mount(path, Probe { path, environment: Arc::clone(server.environment()) });
+        server.mount(path, Probe { path, timeouts, environment: Arc::clone(server.environment()) });
     }
 }
 
 struct Probe {
     path: &'static str,
+    /// Of the checks `etcd` and `etcd-readiness`.
+    timeouts: (Duration, Duration),
     environment: Arc<Environment>,
 }
 
 enum Check {
-    /// The outcome is known without asking.
-    Known(bool),
-    Storage,
+    /// The outcome is known without asking: it passes, or else fails with this reason.
+    Known(bool, &'static str),
+    Log,
+    Storage(Duration),
+    Plugins(Arc<Encryption>),
 }
 
 impl Probe {
     /// The checks, under upstream's names: probes and scripts exclude `etcd` whatever the store is.
     fn checks(&self) -> Vec<(String, Check)> {
-        let mut checks = vec![("ping".into(), Check::Known(true)), ("etcd".into(), Check::Storage)];
-        let hooks = self.environment.start_progress().into_iter();
-        checks.extend(hooks.map(|(name, done)| (format!("poststarthook/{name}"), Check::Known(done))));
-        if self.path == "/readyz" {
-            checks.insert(2, ("etcd-readiness".into(), Check::Storage));
-            checks.push(("shutdown".into(), Check::Known(!self.environment.stopping.is_cancelled())));
-        }
-        checks
+        let (environment, is_readiness) = (&self.environment, self.path == "/readyz");
+        let mut checks =
+            vec![("ping", Check::Known(true, "")), ("log", Check::Log), ("etcd", Check::Storage(self.timeouts.0))];
+        checks.extend(is_readiness.then_some(("etcd-readiness", Check::Storage(self.timeouts.1))));
+        // A restart would not mend a plugin.
+        let encryption = environment.encryption.get().filter(|keys| self.path != "/livez" && keys.has_health_check());
+        checks.extend(encryption.map(|keys| ("kms-providers", Check::Plugins(Arc::clone(keys)))));
+        checks.extend(
+            is_readiness.then(|| ("informer-sync", Check::Known(environment.started.is_cancelled(), STARTING))),
+        );
+        let hooks = environment.start_progress().into_iter();
+        let hooks = hooks.map(|(name, done)| (format!("poststarthook/{name}"), Check::Known(done, STARTING)));
+        let stays = Check::Known(!environment.shutdown.leaving.is_cancelled(), "process is shutting down");
+        let checks = checks.into_iter().map(|(name, check)| (name.to_owned(), check));
+        checks.chain(hooks).chain(is_readiness.then(|| ("shutdown".into(), stays))).collect()
     }
 
-    async fn run(&self, check: &Check) -> Result<(), String> {
-        match check {
-            Check::Known(true) => Ok(()),
-            Check::Known(false) => Err("not finished".into()),
-            Check::Storage => match tokio::time::timeout(STORAGE_TIMEOUT, self.environment.storage().health()).await {
+    async fn run(&self, name: &str, check: &Check) -> Result<(), String> {
+        let outcome = match check {
+            Check::Known(passes, reason) => passes.then_some(()).ok_or_else(|| (*reason).to_owned()),
+            // This hangs, as all that logs does, if nothing reads the log.
+            Check::Log => std::io::stderr().flush().map_err(|error| error.to_string()),
+            Check::Storage(limit) => match tokio::time::timeout(*limit, self.environment.storage().health()).await {
                 Ok(health) => health.map_err(|error| error.to_string()),
                 Err(_) => Err("the store did not answer in time".into()),
             },
-        }
+            Check::Plugins(encryption) => encryption.health().await,
+        };
+        let (metrics, probe) = (&self.environment.metrics, &self.path[1..]);
+        metrics.health.with_label_values(&[name, probe]).set(outcome.is_ok().into());
+        metrics
+            .health_checks
+            .with_label_values(&[name, if outcome.is_ok() { "success" } else { "error" }, probe])
+            .inc();
+        outcome.inspect_err(|reason| tracing::info!(probe, check = name, ?reason, "A health check failed"))
     }
 
     async fn report(&self, info: &RequestInfo) -> Response {
@@ -58,7 +82,7 @@ impl Probe {
         for (name, check) in self.checks() {
             if excluded.extract_if(.., |excluded| *excluded == name).count() > 0 {
                 lines += &format!("[+]{name} excluded: ok\n");
-            } else if self.run(&check).await.is_ok() {
+            } else if self.run(&name, &check).await.is_ok() {
                 lines += &format!("[+]{name} ok\n");
             } else {
                 // Anyone may read this page; the check's own page needs authorization, and gives the reason.
@@ -89,7 +113,7 @@ impl Handler for Probe {
         }
         Ok(match self.checks().into_iter().find(|(name, _)| name == wanted) {
             None => text(404, "404 page not found\n"),
-            Some((_, check)) => match self.run(&check).await {
+            Some((_, check)) => match self.run(wanted, &check).await {
                 Ok(()) => text(200, "ok"),
                 Err(reason) => text(500, format!("internal server error: {reason}\n")),
             },

@@ -52,6 +52,7 @@ pub mod authorization;
 pub mod client;
 mod context;
 mod discovery;
+pub mod encryption;
 mod endpoints;
 mod environment;
 mod etag;

@@ -1,12 +1,17 @@
 //! What goes out beside an answer: to the client, or into the audit trail.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use keelson_apimachinery::meta::Object;
+use keelson_apimachinery::codec::json;
+use keelson_apimachinery::meta::{Object, ObjectMeta};
+use keelson_apimachinery::reflect::Reflect;
 use parking_lot::Mutex;
+use serde_json::Value;
 
+use crate::audit::Level;
 use crate::authentication::User;
 
 /// Upstream's bound on all the warnings of one response, in characters.
@@ -20,13 +25,24 @@ const MAX_ID_BYTES: usize = 256;
 #[derive(Debug, Default)]
 pub struct Notes {
     id: String,
-    is_audited: AtomicBool,
+    audit_level: OnceLock<Level>,
+    body: Mutex<RequestBody>,
+    /// How long the request has waited for others, and when it last did.
+    waited: Mutex<(Duration, Option<Instant>)>,
     has_default_labels: AtomicBool,
     impersonated: OnceLock<Arc<User>>,
     flow_uids: OnceLock<[http::HeaderValue; 2]>,
     warnings: Mutex<Vec<String>>,
     annotations: Mutex<BTreeMap<String, String>>,
     attachments: Mutex<http::Extensions>,
+}
+
+/// As much of a request's body as is audited.
+#[derive(Debug, Default)]
+pub(crate) struct RequestBody {
+    /// The fields of an `objectRef` that it has.
+    pub(crate) identity: Vec<(&'static str, String)>,
+    pub(crate) object: Option<Value>,
 }
 
 impl Notes {
@@ -40,13 +56,45 @@ impl Notes {
         &self.id
     }
 
-    pub(crate) fn begin_audit(&self) {
-        self.is_audited.store(true, Ordering::Relaxed);
+    pub(crate) fn begin_audit(&self, level: Level) {
+        self.audit_level.get_or_init(|| level);
     }
 
     /// Whether anything will read the annotations.
     pub fn is_audited(&self) -> bool {
-        self.is_audited.load(Ordering::Relaxed)
+        self.audit_level.get().is_some()
+    }
+
+    /// Notes the object in the request's body.
+    pub(crate) fn set_object(&self, object: &dyn Object) {
+        if self.is_audited() {
+            let ObjectMeta { name, namespace, uid, resource_version, .. } = object.meta();
+            let all = [("name", name), ("namespace", namespace), ("uid", uid), ("resourceVersion", resource_version)];
+            let given = all.into_iter().filter(|(_, value)| !value.is_empty());
+            self.body.lock().identity = given.map(|(field, value)| (field, value.clone())).collect();
+            self.set_body(object);
+        }
+    }
+
+    /// Notes the request's body, such as a patch or the options of a delete.
+    pub(crate) fn set_body(&self, body: &dyn Reflect) {
+        if self.audit_level.get() >= Some(&Level::Request) {
+            self.body.lock().object = Some(json::to_value(body));
+        }
+    }
+
+    pub(crate) fn take_body(&self) -> RequestBody {
+        std::mem::take(&mut self.body.lock())
+    }
+
+    /// Notes a wait for a webhook or for a seat that ends now. Waits that overlap count once.
+    pub(crate) fn add_wait(&self, began: Instant) {
+        let (now, (total, last)) = (Instant::now(), &mut *self.waited.lock());
+        *total += now - last.replace(now).map_or(began, |last| last.max(began));
+    }
+
+    pub(crate) fn waited(&self) -> Duration {
+        self.waited.lock().0
     }
 
     /// Runs `fill_in`, which gives the request's object its defaults, and notes whether labels were among them.

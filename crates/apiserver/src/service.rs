@@ -16,6 +16,7 @@ use crate::authorization::Authorizer;
 use crate::handler::{self, BoxError, Request, Response, attached};
 use crate::interceptor::{Interceptor, Verbs};
 use crate::openapi::OpenApi;
+use crate::options::OperationOptions;
 use crate::{Environment, RequestInfo, Result, Server, discovery, endpoints, filters, health, metrics, version};
 
 /// Who may do what, and for how long.
@@ -42,6 +43,8 @@ pub struct Policies {
     pub routes_to_endpoints: bool,
     /// Records who did what. By default, nothing does.
     pub auditor: Option<Arc<Auditor>>,
+    /// The settings of connections, health checks, metrics and the shutdown.
+    pub operation: OperationOptions,
 }
 
 impl Policies {
@@ -58,6 +61,7 @@ impl Policies {
             priority_and_fairness: false,
             routes_to_endpoints: false,
             auditor: None,
+            operation: OperationOptions::default(),
         }
     }
 }
@@ -77,10 +81,10 @@ pub(crate) struct Assembly {
 impl ApiService {
     /// Serves the chain that begins with `head`, with discovery, OpenAPI, health and version.
     pub fn new(head: Arc<Server>, policies: Policies) -> Self {
-        health::mount(&head);
+        health::mount(&head, &policies.operation);
         head.mount("/version", version::Version);
         let environment = Arc::clone(head.environment());
-        head.mount("/metrics", metrics::Page(environment.client().clone()));
+        head.mount("/metrics", metrics::Page::new(environment.client(), &policies.operation));
         let assembly = Arc::new(Assembly {
             filters: filters::in_order(&policies, &environment),
             environment,
@@ -100,6 +104,15 @@ impl ApiService {
     /// Runs the start hooks. When it returns the server is ready, and its background work begins.
     pub async fn start(&self) -> Result<()> {
         self.0.environment.start().await
+    }
+
+    pub(crate) fn operation(&self) -> &OperationOptions {
+        &self.0.policies.operation
+    }
+
+    /// Fails `/readyz`, and has [`serve`](crate::serving::serve) go through the stages of a graceful shutdown.
+    pub fn shut_down(&self) {
+        self.0.environment.shutdown.leaving.cancel();
     }
 
     /// Ends watches and background work, and fails `/readyz`. Other requests are still served.

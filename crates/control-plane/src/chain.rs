@@ -19,6 +19,7 @@ impl ServerOptions {
     pub fn build_on(&self, storage: Arc<dyn Storage>) -> Result<ApiService, StartError> {
         self.built_in.nodes.check()?;
         let environment = Environment::new(storage);
+        self.encryption.install(&environment)?;
         if self.storage.is_shared() {
             let address = self.built_in.advertise_address.unwrap_or(self.serving.bind_address);
             Identity::new((address, self.built_in.secure_port).into())?.announce(&environment);
@@ -34,6 +35,7 @@ impl ServerOptions {
         policies.admission = Arc::new(admission.chain(&environment).map_err(StartError::new)?);
         policies.interceptor = admission.interceptor(&environment);
         policies.auditor = self.audit.build(&environment)?.map(Arc::new);
+        policies.operation = self.operation.clone();
         policies.priority_and_fairness = self.enable_priority_and_fairness;
         policies.routes_to_endpoints = self.aggregator.enable_aggregator_routing;
         self.requests.apply(&mut policies);

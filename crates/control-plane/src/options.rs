@@ -1,7 +1,9 @@
 //! All the flags of the API server.
 
 use keelson_apiserver::openapi::Descriptions;
-use keelson_apiserver::options::{LoggingOptions, RequestOptions, ServingOptions, StorageOptions, TuningOptions};
+use keelson_apiserver::options::{
+    CompatibilityOptions, LoggingOptions, OperationOptions, RequestOptions, ServingOptions, StorageOptions,
+};
 
 /// The Kubernetes API server.
 #[derive(Debug, Clone, clap::Parser)]
@@ -9,6 +11,9 @@ use keelson_apiserver::options::{LoggingOptions, RequestOptions, ServingOptions,
 pub struct ServerOptions {
     #[command(flatten)]
     pub(crate) storage: StorageOptions,
+
+    #[command(flatten)]
+    pub(crate) encryption: keelson_apiserver::encryption::EncryptionOptions,
 
     #[command(flatten)]
     pub(crate) serving: ServingOptions,
@@ -39,10 +44,13 @@ pub struct ServerOptions {
     pub(crate) audit: keelson_apiserver::audit::AuditOptions,
 
     #[command(flatten)]
+    pub(crate) operation: OperationOptions,
+
+    #[command(flatten)]
     pub(crate) logging: LoggingOptions,
 
     #[command(flatten)]
-    pub(crate) tuning: TuningOptions,
+    pub(crate) compatibility: CompatibilityOptions,
 
     #[arg(skip)]
     pub(crate) descriptions: Option<fn() -> Descriptions>,

@@ -101,7 +101,7 @@ impl ControlPlane {
 
     /// Stops it, for all clones, and waits until the requests under way are done and its data folder is free.
     pub async fn stop(self) {
-        self.0.service.stop();
+        self.0.service.shut_down();
         self.0.stopped.cancelled().await;
     }
 

@@ -24,7 +24,7 @@ impl ServerOptions {
     }
 
     pub(crate) fn begin_logging(&self) -> Result<(), StartError> {
-        self.logging.install().map(|()| self.tuning.log())
+        self.logging.install().map(|()| self.compatibility.log())
     }
 
     /// Takes the port, and tells the built-in resources where the server is.

@@ -38,7 +38,7 @@ impl Startup {
             Some(folder) => Pki::open(&folder.join("pki"), write_private_file)?,
             None => Pki::open(&scratch.path().join("pki"), save_temporary)?,
         };
-        self.trust(&pki, scratch.path())?;
+        self.trust(&pki);
         self.act_as_front_proxy(&pki, scratch.path())?;
         let tokens = self.issue_tokens(scratch.path())?;
         let (identity, authority) = self.identity(&pki)?;
@@ -57,22 +57,18 @@ impl Startup {
     }
 
     /// Makes the server trust the control plane's authority, and sign tokens with its key unless it was given one.
-    fn trust(&mut self, pki: &Pki, scratch: &Path) -> Result<(), StartError> {
+    fn trust(&mut self, pki: &Pki) {
         let authentication = &mut self.options.access.authentication;
-        authentication.client_ca_file = Some(match &authentication.client_ca_file {
-            None => pki.cluster.file.clone(),
-            Some(given) => {
-                let both = [pki.cluster.certificate.as_bytes(), &read_file("--client-ca-file", given)?].concat();
-                scratch_file(scratch, "client-ca.crt", &both)?
-            }
-        });
+        match authentication.client_ca_file {
+            None => authentication.client_ca_file = Some(pki.cluster.file.clone()),
+            Some(_) => authentication.other_client_ca_file = Some(pki.cluster.file.clone()),
+        }
         let accounts = &mut self.options.access.service_accounts;
         let signing_key = accounts.signing_key_file.get_or_insert_with(|| pki.service_account_key_file.clone());
         accounts.key_files.push(signing_key.clone());
         if accounts.issuers.is_empty() {
             accounts.issuers.push(ISSUER.into());
         }
-        Ok(())
     }
 
     /// Lets extension servers learn from the aggregator who is asking, unless the flags have set up a proxy.
@@ -118,8 +114,7 @@ impl Startup {
             return Ok((self.options.serving.identity(&[], true)?, pem::encode_many(&chain)));
         }
         let made = pki.server([self.options.serving.names(), self.options.names_in_cluster()].concat())?;
-        let identity =
-            Identity::from_pem(made.certificate.as_bytes(), made.key.as_bytes(), true).map_err(StartError::new)?;
+        let identity = self.options.serving.identity_from_pem(&made.certificate, &made.key, true)?;
         Ok((identity, pki.cluster.certificate.clone()))
     }
 }

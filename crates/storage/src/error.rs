@@ -51,9 +51,22 @@ pub enum StorageError {
         /// What is wrong with it.
         reason: String,
     },
+    /// The stored value may well be sound, but none of the keys at hand opens it. An [`Indexer`](crate::Indexer) may
+    /// return this: the lists and watches that cover the key then fail, and do not go on as if the object were gone.
+    #[error("the object stored at {key:?} cannot be decrypted: {reason}")]
+    Undecryptable {
+        /// Where the value is stored.
+        key: String,
+        /// Why not.
+        reason: String,
+    },
 }
 
 impl StorageError {
+    pub(crate) fn is_undecryptable(&self) -> bool {
+        matches!(self, Self::Undecryptable { .. })
+    }
+
     pub(crate) fn closed() -> Self {
         Self::Unavailable("the store is closed".to_owned())
     }

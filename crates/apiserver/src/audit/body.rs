@@ -1,11 +1,11 @@
-//! The body of a request or a response as JSON, whatever it travelled as.
+//! The body of a response as JSON, whatever it travelled as.
 
 use http::HeaderMap;
 use http::header::CONTENT_TYPE;
 use keelson_apimachinery::codec::json;
-use keelson_apimachinery::codec::protobuf::wire::{Field, Fields};
+use keelson_apimachinery::codec::protobuf::wire::{self, Field, Fields};
 use keelson_apimachinery::codec::protobuf::{self, Envelope};
-use keelson_apimachinery::meta::{DeleteOptions, PartialObjectMetadata, Status};
+use keelson_apimachinery::meta::{ListMeta, PartialObjectMetadata, Status};
 use keelson_apimachinery::reflect::Struct;
 use keelson_apimachinery::yaml;
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ use crate::handler::header;
 use crate::negotiation::{Clause, PROTOBUF};
 use crate::registry::Endpoint;
 
-/// `None` if it cannot be read, which is for the handler to report.
+/// `None` if it cannot be read.
 pub(crate) fn as_json(headers: &HeaderMap, body: &[u8], endpoint: Option<&Endpoint>) -> Option<Value> {
     match Clause::parse(header(headers, CONTENT_TYPE)).media_type {
         PROTOBUF => from_protobuf(Envelope::open(body).ok()?, endpoint),
@@ -27,7 +27,6 @@ fn from_protobuf(envelope: Envelope<'_>, endpoint: Option<&Endpoint>) -> Option<
     let read = |kind: &str, message| {
         let mut value: Box<dyn Struct> = match kind {
             "Status" => Box::<Status>::default(),
-            "DeleteOptions" => Box::<DeleteOptions>::default(),
             "PartialObjectMetadata" => Box::<PartialObjectMetadata>::default(),
             _ => endpoint?.new_object().ok()?,
         };
@@ -41,7 +40,9 @@ fn from_protobuf(envelope: Envelope<'_>, endpoint: Option<&Endpoint>) -> Option<
                 Ok((2, Field::Bytes(item))) => read(kind, item),
                 _ => None,
             });
-            json!({"items": items.collect::<Vec<_>>()})
+            let mut metadata = ListMeta::default();
+            protobuf::read(wire::find_bytes(envelope.message, 1).ok()?, &mut metadata).ok()?;
+            json!({"metadata": json::to_value(&metadata), "items": items.collect::<Vec<_>>()})
         }
     };
     (object["apiVersion"], object["kind"]) = (envelope.api_version.into(), envelope.kind.into());

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use http::header::USER_AGENT;
 use http::request::Parts;
+use keelson_apimachinery::go_format::quote;
 use keelson_apimachinery::meta::{MicroTime, Status};
+use keelson_apimachinery::status::ApiError;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::policy::Verdict;
 use super::{Auditor, Level};
@@ -51,20 +53,29 @@ fn user_info(user: &User) -> Value {
 
 /// The addresses that proxies claim, and last the one that cannot be forged.
 fn source_addresses(request: &Parts) -> Vec<IpAddr> {
-    let claimed = header(&request.headers, "x-forwarded-for").split(',').chain([header(&request.headers, "x-real-ip")]);
-    let peer = request.extensions.get::<Arc<Peer>>().map(|peer| peer.address.ip());
-    let mut addresses: Vec<_> = claimed.filter_map(|address| address.trim().parse().ok()).chain(peer).collect();
-    addresses.dedup();
+    let claimed =
+        |name| header(&request.headers, name).split(',').filter_map(|text| text.trim().parse::<IpAddr>().ok());
+    let mut addresses: Vec<_> = claimed("x-forwarded-for").collect();
+    addresses.extend(claimed("x-real-ip").next().filter(|real| !addresses.contains(real)));
+    let peer = request.extensions.get::<Arc<Peer>>().map(|peer| peer.address.ip().to_canonical());
+    addresses.extend(peer.filter(|peer| addresses.last() != Some(peer)));
     addresses
+}
+
+fn user_agent(request: &Parts) -> String {
+    let agent = request.headers.get(USER_AGENT).map_or(&[][..], |agent| agent.as_bytes());
+    let (kept, rest) = agent.split_at(agent.len().min(MAX_USER_AGENT_BYTES));
+    String::from_utf8_lossy(kept).into_owned() + if rest.is_empty() { "" } else { "...TRUNCATED" }
 }
 
 impl Event {
     /// The event of a request, if the policy wants one.
     pub(crate) fn begin(auditor: &Auditor, request: &Parts, info: &RequestInfo, user: &User) -> Option<Self> {
-        let verdict = auditor.policy.judge(user, info)?;
-        let notes: &Arc<Notes> = request.extensions.get()?;
-        notes.begin_audit();
-        let agent = header(&request.headers, USER_AGENT);
+        let verdict = auditor.policy.judge(user, info);
+        let level = verdict.as_ref().map_or(Level::None, |verdict| verdict.level);
+        auditor.metrics.levels.with_label_values(&[&format!("{level:?}")]).inc();
+        let (verdict, notes) = (verdict?, request.extensions.get::<Arc<Notes>>()?);
+        notes.begin_audit(level);
         let mut fields = compact(json!({
             "kind": "Event",
             "apiVersion": "audit.k8s.io/v1",
@@ -73,7 +84,7 @@ impl Event {
             "requestURI": request.uri.path_and_query().map_or("", |target| target.as_str()),
             "verb": info.verb,
             "sourceIPs": source_addresses(request),
-            "userAgent": agent.get(..MAX_USER_AGENT_BYTES).unwrap_or(agent),
+            "userAgent": user_agent(request),
             "requestReceivedTimestamp": now(),
         }));
         fields["user"] = user_info(user);
@@ -90,19 +101,15 @@ impl Event {
         self.verdict.level
     }
 
-    /// Records the request's body as far as the level allows. A create is known by name only from here.
-    pub(crate) fn set_request(&mut self, object: Value) {
-        for field in ["name", "uid", "resourceVersion"] {
-            if let (Some(reference), Some(value)) =
-                (self.fields.get_mut("objectRef"), object["metadata"][field].as_str())
-                && reference.get(field).is_none()
-            {
-                reference[field] = value.into();
+    /// Takes in what the handler has noted of the request's body. A create is known by name only from here.
+    pub(crate) fn add_request(&mut self) {
+        let body = self.notes.take_body();
+        if let Some(Value::Object(reference)) = self.fields.get_mut("objectRef") {
+            for (field, value) in body.identity {
+                reference.entry(field).or_insert(value.into());
             }
         }
-        if self.level() >= Level::Request {
-            self.set_object("requestObject", object);
-        }
+        body.object.into_iter().for_each(|object| self.set_object("requestObject", object));
     }
 
     pub(crate) fn set_response(&mut self, object: Value) {
@@ -113,10 +120,15 @@ impl Event {
         self.fields["responseStatus"] = json!({"metadata": {}, "code": code});
     }
 
-    pub(crate) fn set_failure(&mut self, status: &Status) {
-        self.fields["responseStatus"] = json!(Status { types: Default::default(), ..status.clone() });
+    pub(crate) fn set_status(&mut self, code: u16, status: &Status) {
+        let shown = Status { types: Default::default(), code: code.into(), ..status.clone() };
+        self.fields["responseStatus"] = json!(shown);
+    }
+
+    pub(crate) fn set_failure(&mut self, error: &ApiError) {
+        self.set_status(error.code(), error.status());
         if self.level() == Level::RequestResponse {
-            self.set_response(json!(status));
+            self.set_response(json!(error.status()));
         }
     }
 
@@ -127,19 +139,14 @@ impl Event {
         if self.verdict.omits_managed_fields {
             drop_managed_fields(&mut object);
             object.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten().for_each(drop_managed_fields);
+            let rows = object.get_mut("rows").and_then(Value::as_array_mut).into_iter().flatten();
+            rows.filter_map(|row| row.get_mut("object")).for_each(drop_managed_fields);
         }
         self.fields[field] = object;
     }
 
-    /// Its JSON at a stage, unless the policy omits that.
-    pub(super) fn at(&self, stage: Stage) -> Option<String> {
-        #[derive(Serialize)]
-        struct Staged<'a> {
-            #[serde(flatten)]
-            known: &'a Value,
-            #[serde(flatten)]
-            latest: Value,
-        }
+    /// What it is at a stage, unless the policy omits that.
+    pub(super) fn at(&self, stage: Stage) -> Option<Staged<'_>> {
         if self.verdict.omitted_stages.contains(&stage) {
             return None;
         }
@@ -150,6 +157,56 @@ impl Event {
         }
         let impersonated = self.notes.impersonated().map_or(json!({}), |user| user_info(user));
         let latest = json!({"stage": stage, "stageTimestamp": now(), "impersonatedUser": impersonated, "annotations": annotations});
-        serde_json::to_string(&Staged { known: &self.fields, latest: compact(latest) }).ok()
+        Some(Staged { known: &self.fields, latest: compact(latest) })
+    }
+}
+
+/// An event at one stage.
+#[derive(Serialize)]
+pub(super) struct Staged<'a> {
+    #[serde(flatten)]
+    known: &'a Value,
+    #[serde(flatten)]
+    latest: Value,
+}
+
+impl Staged<'_> {
+    pub(super) fn to_json(&self) -> Option<String> {
+        serde_json::to_string(self).ok()
+    }
+
+    /// Without the bodies, and marked so.
+    pub(super) fn to_truncated_json(&self) -> Option<String> {
+        let kept = self.known.as_object()?.iter().filter(|(field, _)| !field.ends_with("Object"));
+        let known = &kept.map(|(field, value)| (field.clone(), value.clone())).collect::<Map<_, _>>().into();
+        let mut latest = self.latest.clone();
+        latest["annotations"]["audit.k8s.io/truncated"] = "true".into();
+        Staged { known, latest }.to_json()
+    }
+
+    /// In the format from before events were JSON.
+    pub(super) fn to_legacy_line(&self) -> String {
+        let (known, acted_as) = (self.known, &self.latest["impersonatedUser"]);
+        let text = |value: &Value, absent: &str| value.as_str().unwrap_or(absent).to_owned();
+        let groups = |user: &Value, absent: &str| match user["groups"].as_array() {
+            Some(groups) => Vec::from_iter(groups.iter().map(|group| quote(&text(group, "")).to_string())).join(","),
+            None => absent.to_owned(),
+        };
+        let fields = [
+            ("id", text(&known["auditID"], "")),
+            ("stage", text(&self.latest["stage"], "")),
+            ("ip", text(&known["sourceIPs"][0], "<unknown>")),
+            ("method", text(&known["verb"], "")),
+            ("user", text(&known["user"]["username"], "<none>")),
+            ("groups", groups(&known["user"], "<none>")),
+            ("as", text(&acted_as["username"], "<self>")),
+            ("asgroups", groups(acted_as, "<lookup>")),
+            ("user-agent", text(&known["userAgent"], "")),
+            ("namespace", text(&known["objectRef"]["namespace"], "<none>")),
+            ("uri", text(&known["requestURI"], "")),
+            ("response", known["responseStatus"]["code"].as_u64().map_or("<deferred>".into(), |code| code.to_string())),
+        ];
+        let fields = fields.map(|(name, value)| format!("{name}={}", quote(&value))).join(" ");
+        format!("{} AUDIT: {fields}", text(&known["requestReceivedTimestamp"], ""))
     }
 }

@@ -1,5 +1,6 @@
 //! The audit trail: who did what, as `audit.k8s.io/v1` events.
 
+mod backend;
 mod body;
 mod event;
 mod log_file;
@@ -9,31 +10,42 @@ mod webhook;
 
 pub(crate) use body::as_json;
 pub(crate) use event::{Event, Stage};
+use keelson_apimachinery::status::ApiError;
 pub use options::AuditOptions;
 pub(crate) use policy::Level;
 
-use self::log_file::LogFile;
+use self::backend::Backend;
 use self::policy::Policy;
-use self::webhook::Batches;
+use crate::metrics::AuditMetrics;
 
 /// A policy, and where the events that it selects go. [`AuditOptions`] builds it.
 pub struct Auditor {
     policy: Policy,
-    log: Option<LogFile>,
-    webhook: Option<Batches>,
-    written: prometheus::IntCounter,
+    backends: Vec<Backend>,
+    metrics: AuditMetrics,
 }
 
 impl Auditor {
-    /// Sends the event as it is at this stage, unless the policy omits that.
-    pub(crate) fn record(&self, event: &Event, stage: Stage) {
-        let Some(line) = event.at(stage) else { return };
-        self.written.inc();
-        if let Some(log) = &self.log {
-            log.append(&line);
+    /// Sends the event as it is at this stage, unless the policy omits that. It is on its way whether or not the result
+    /// is awaited, which waits for the blocking backends and tells whether the strict ones have it.
+    pub(crate) fn record(&self, event: &Event, stage: Stage) -> impl Future<Output = bool> + Send + use<> {
+        let mut receipts = Vec::new();
+        if let Some(staged) = event.at(stage) {
+            self.metrics.events.inc();
+            receipts.extend(self.backends.iter().map(|backend| backend.take(&staged)));
         }
-        if let Some(webhook) = &self.webhook {
-            webhook.offer(line);
+        async move {
+            let mut is_kept = true;
+            for receipt in receipts {
+                is_kept &= receipt.wait().await;
+            }
+            is_kept
         }
+    }
+
+    /// The answer to a request that is not served because a strict backend lacks its first event.
+    pub(crate) fn refuse(&self) -> ApiError {
+        self.metrics.rejected.inc();
+        ApiError::internal("failed to store audit event")
     }
 }

@@ -1,5 +1,6 @@
 //! The policy file: how much of which requests is recorded.
 
+use keelson_apimachinery::names;
 use serde::{Deserialize, Serialize};
 
 use super::Stage;
@@ -104,12 +105,15 @@ impl Rule {
     fn fault(&self) -> Option<&'static str> {
         let is_pattern =
             |path: &String| path == "*" || path.starts_with('/') && !path.trim_end_matches('*').contains('*');
+        let is_group = |group: &str| group.is_empty() || names::dns1123_subdomain(group).is_empty();
         if !self.paths.is_empty() && self.is_about_resources() {
             Some("nonResourceURLs: a rule cannot apply to both resources and other paths")
         } else if !self.paths.iter().all(is_pattern) {
             Some("nonResourceURLs: a path must begin with '/', and may have '*' only at its end")
         } else if self.resources.iter().any(|named| named.resources.is_empty() && !named.resource_names.is_empty()) {
             Some("resources: resourceNames need at least one resource")
+        } else if self.resources.iter().any(|named| !is_group(&named.group)) {
+            Some("resources: a group must be empty or a DNS name, without a version or a wildcard")
         } else {
             None
         }
@@ -186,6 +190,7 @@ mod tests {
             ("", "rules:"),
             ("{level: Loud}", "rules[0].level:"),
             ("{level: None}, {level: None, user: [a]}", "rules[1].user:"),
+            ("{level: None, resources: [{group: apps/v1}]}", "rules[0].resources:"),
             ("{level: None, nonResourceURLs: [healthz]}", "rules[0].nonResourceURLs:"),
         ] {
             let fault = policy(rules).err().unwrap();

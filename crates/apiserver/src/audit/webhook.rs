@@ -1,98 +1,106 @@
-//! Events for a webhook, sent in batches. Requests never wait for it.
+//! Events for a webhook, sent in batches, one call at a time.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use prometheus::IntCounter;
-use tokio::sync::{Mutex, mpsc};
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::sync::CancellationToken;
 
 use crate::Environment;
 use crate::client::Client;
 use crate::outgoing::Webhook;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
-const ATTEMPTS: u32 = 5;
 
 #[derive(Clone, Copy)]
 pub(super) struct Batching {
     pub(super) buffer: usize,
-    pub(super) size: usize,
+    pub(super) max_events: usize,
+    pub(super) max_bytes: usize,
     pub(super) wait: Duration,
+    pub(super) attempts: u32,
     pub(super) backoff: Duration,
 }
 
-/// A bounded queue. When it is full, an event is dropped and counted.
-pub(super) struct Batches {
-    queue: mpsc::Sender<String>,
-    lost: IntCounter,
-}
+/// An event, and whom to tell once the webhook has it.
+type Offer = (String, oneshot::Sender<()>);
+
+pub(super) struct Queue(mpsc::Sender<Offer>);
 
 struct Sender {
     webhook: Webhook,
     client: Client,
     batching: Batching,
-    queue: mpsc::Receiver<String>,
-    batch: Vec<String>,
     lost: IntCounter,
+    /// From then on nothing waits for more events, or for another attempt.
+    exiting: CancellationToken,
 }
 
-impl Batches {
-    pub(super) fn start(webhook: Webhook, batching: Batching, environment: &Environment) -> Self {
-        let (offers, queue) = mpsc::channel(batching.buffer);
-        let (client, lost) =
-            (environment.client().clone(), environment.metrics.audit_errors.with_label_values(&["webhook"]));
-        let sender =
-            Arc::new(Mutex::new(Sender { webhook, client, batching, queue, batch: Vec::new(), lost: lost.clone() }));
-        let at_exit = Arc::clone(&sender);
-        environment.spawn(async move { sender.lock().await.run().await });
-        environment.on_stop(async move { at_exit.lock().await.flush().await });
-        Self { queue: offers, lost }
+impl Queue {
+    /// The sender outlives the server's other background work, since the last requests have events too.
+    pub(super) fn start(webhook: Webhook, batching: Batching, lost: IntCounter, environment: &Environment) -> Self {
+        let ((offers, queue), exiting) = (mpsc::channel(batching.buffer), CancellationToken::new());
+        let sender = Sender { webhook, client: environment.client().clone(), batching, lost, exiting: exiting.clone() };
+        let sending = tokio::spawn(sender.run(queue));
+        environment.on_stop(async move {
+            exiting.cancel();
+            sending.await.ok();
+        });
+        Self(offers)
     }
 
-    pub(super) fn offer(&self, event: String) {
-        if self.queue.try_send(event).is_err() {
-            self.lost.inc();
-        }
+    /// Fails if the queue is full.
+    pub(super) fn offer(&self, event: String, delivered: oneshot::Sender<()>) -> bool {
+        self.0.try_send((event, delivered)).is_ok()
     }
 }
 
 impl Sender {
-    async fn run(&mut self) {
-        while self.receive().await {
+    async fn run(self, mut queue: mpsc::Receiver<Offer>) {
+        let mut batch = Vec::new();
+        while self.receive(&mut queue, &mut batch).await {
             let due = Instant::now() + self.batching.wait;
-            while self.batch.len() < self.batching.size && timeout_at(due, self.receive()).await == Ok(true) {}
-            self.send().await;
-        }
-    }
-
-    async fn flush(&mut self) {
-        self.queue.close();
-        while self.receive().await || !self.batch.is_empty() {
-            self.send().await;
-        }
-    }
-
-    async fn receive(&mut self) -> bool {
-        let room = self.batching.size.saturating_sub(self.batch.len());
-        self.queue.recv_many(&mut self.batch, room).await > 0
-    }
-
-    async fn send(&mut self) {
-        let list = format!(
-            r#"{{"kind":"EventList","apiVersion":"audit.k8s.io/v1","metadata":{{}},"items":[{}]}}"#,
-            self.batch.join(",")
-        );
-        for attempt in 1..=ATTEMPTS {
-            match self.webhook.post(&self.client, list.clone().into_bytes(), CALL_TIMEOUT).await {
-                Ok(_) => break,
-                Err(error) if attempt == ATTEMPTS => {
-                    self.lost.inc_by(self.batch.len() as u64);
-                    tracing::error!(%error, events = self.batch.len(), "Audit events cannot be delivered, and are dropped");
-                }
-                Err(_) => sleep(self.batching.backoff * attempt).await,
+            while batch.len() < self.batching.max_events
+                && !self.batching.wait.is_zero()
+                && timeout_at(due, self.receive(&mut queue, &mut batch)).await == Ok(true)
+            {}
+            while !batch.is_empty() {
+                let mut bytes = 0;
+                let fitting = batch.iter().take_while(|(event, _)| {
+                    bytes += event.len();
+                    bytes <= self.batching.max_bytes
+                });
+                let count = fitting.count().max(1);
+                self.send(batch.drain(..count).collect()).await;
             }
         }
-        self.batch.clear();
+    }
+
+    /// Adds at least one event to the batch, unless no more will come.
+    async fn receive(&self, queue: &mut mpsc::Receiver<Offer>, batch: &mut Vec<Offer>) -> bool {
+        let room = self.batching.max_events - batch.len();
+        if let Some(count) = self.exiting.run_until_cancelled(queue.recv_many(batch, room)).await {
+            return count > 0;
+        }
+        queue.close();
+        queue.recv_many(batch, room).await > 0
+    }
+
+    async fn send(&self, batch: Vec<Offer>) {
+        let (events, waiting): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+        let items = events.join(",");
+        let list =
+            format!(r#"{{"kind":"EventList","apiVersion":"audit.k8s.io/v1","metadata":{{}},"items":[{items}]}}"#);
+        for attempt in 1.. {
+            let Err(error) = self.webhook.post(&self.client, list.clone().into_bytes(), CALL_TIMEOUT).await else {
+                return waiting.into_iter().for_each(|delivered| delivered.send(()).unwrap_or_default());
+            };
+            if attempt == self.batching.attempts || self.exiting.is_cancelled() {
+                self.lost.inc_by(events.len() as u64);
+                return tracing::error!(%error, events = events.len(), "Audit events cannot be delivered, and are dropped");
+            }
+            self.exiting.run_until_cancelled(sleep(self.batching.backoff * attempt)).await;
+        }
     }
 }

@@ -16,6 +16,7 @@ use crate::client::Client;
 use crate::options::{Reloading, StartError, flags, parse_file};
 use crate::outgoing::{ReviewVersion, Reviewer, Webhook};
 
+const CLIENT_CA: &str = "--client-ca-file";
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The flags for authentication.
@@ -39,6 +40,10 @@ pub struct AuthenticationOptions {
     /// The authorities of client certificates, in PEM. The common name is the user, and the organizations its groups
     #[arg(long, value_name = "FILE")]
     pub client_ca_file: Option<PathBuf>,
+
+    /// Further authorities, which a program adds to those of `--client-ca-file`.
+    #[arg(skip)]
+    pub other_client_ca_file: Option<PathBuf>,
 
     /// Bearer tokens, as lines of token,user,uid,"group,group"
     #[arg(long, value_name = "FILE")]
@@ -102,7 +107,13 @@ impl AuthenticationOptions {
             token_sources.push(Box::new(parse_file("--token-auth-file", path, TokenFile::parse)?));
         }
         token_sources.extend(own_sources.into_iter().chain(providers).chain(self.webhook(client)?));
-        let load = |path| Reloading::new("--client-ca-file", path, |pem, _| Authorities::from_pem(pem));
+        let other = self.other_client_ca_file.as_deref().map(|path| (CLIENT_CA, path));
+        let load = |path| {
+            Reloading::of_several((CLIENT_CA, path), other, |bundles, _| {
+                // A file that is being rewritten is empty for a moment, which the other must not hide.
+                Authorities::from_pem(&bundles[0]).and_then(|_| Authorities::from_pem(&bundles.join("\n")))
+            })
+        };
         Ok(Arc::new(Chain {
             front_proxy: FrontProxy::new(&self.front_proxy)?,
             client_authorities: self.client_ca_file.as_deref().map(load).transpose()?,

@@ -119,6 +119,7 @@ pub(super) async fn object(
     }
     check_type(object.types_mut(), endpoint)?;
     finish_decoding(&mut *object, findings, validation, context).map_err(|error| unhandled(&error))?;
+    context.notes.set_object(&*object);
     endpoint.kind.convert(object, &endpoint.hub).await
 }
 

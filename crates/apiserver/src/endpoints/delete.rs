@@ -15,7 +15,7 @@ use crate::{Context, Options, RequestInfo, Result};
 pub(super) async fn delete(request: Request, info: &RequestInfo, mut context: Context) -> Result<Response> {
     let (request, body) = request.into_parts();
     let output = Output::negotiate(&request.headers, info, context.endpoint())?;
-    let options = options(&request.headers, body, info).await?;
+    let options = options(&request.headers, body, info, &context).await?;
     let cascades_by_old_flag = options.orphan_dependents == Some(false);
     context.options = Options::Delete(options);
     let endpoint = context.endpoint();
@@ -37,14 +37,14 @@ pub(super) async fn delete(request: Request, info: &RequestInfo, mut context: Co
 pub(super) async fn delete_collection(request: Request, info: &RequestInfo, mut context: Context) -> Result<Response> {
     let (request, body) = request.into_parts();
     let output = Output::negotiate(&request.headers, info, context.endpoint())?;
-    context.options = Options::Delete(options(&request.headers, body, info).await?);
+    context.options = Options::Delete(options(&request.headers, body, info, &context).await?);
     let listing = read::selected(info, &context).await?;
     context.endpoint().store()?.delete_all(&listing.items, &context).await?;
     list::respond_with(output, context.endpoint(), listing).await
 }
 
 /// The options are in the body if there is one, and else in the query.
-async fn options(headers: &HeaderMap, body: Body, info: &RequestInfo) -> Result<DeleteOptions> {
+async fn options(headers: &HeaderMap, body: Body, info: &RequestInfo, context: &Context) -> Result<DeleteOptions> {
     let body = read_body(body).await?;
     let mut options = DeleteOptions::default();
     if body.is_empty() {
@@ -57,6 +57,9 @@ async fn options(headers: &HeaderMap, body: Body, info: &RequestInfo) -> Result<
         }
     }
     options.types = TypeMeta::new("meta.k8s.io/v1", "DeleteOptions");
+    if !body.is_empty() {
+        context.notes.set_body(&options);
+    }
     options.ignore_store_read_error_with_cluster_breaking_potential = None;
     check("DeleteOptions", |errors| validation::delete_options(&options, errors))?;
     Ok(options)

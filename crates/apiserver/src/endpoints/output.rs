@@ -79,8 +79,11 @@ impl Output {
         // Upstream puts the code into the `Status` of an action, but not into that of a delete.
         let shown_code = if details.is_none() { code.into() } else { 0 };
         let (types, details) = (TypeMeta::new("v1", "Status"), details.map(Box::new));
-        self.format
-            .respond(code, &Status { types, status: "Success".into(), details, code: shown_code, ..Status::default() })
+        let status = Status { types, status: "Success".into(), details, code: shown_code, ..Status::default() };
+        let mut response = self.format.respond(code, &status);
+        // For the audit event.
+        response.extensions_mut().insert(status);
+        response
     }
 
     /// Appends an object that is not part of a list, as compact JSON or as protobuf in its envelope.

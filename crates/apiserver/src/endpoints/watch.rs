@@ -66,7 +66,7 @@ pub(super) async fn watch(request: &Parts, info: &RequestInfo, context: Context)
     };
     let (ends, bookmarks) =
         (Instant::now() + lifetime.min(LONGEST_WATCH), info.flag("allowWatchBookmarks") == Some(true));
-    let stopping = context.assembly.environment.stopping.clone();
+    let stopping = context.assembly.environment.shutdown.end_of_watch();
     let mut events = Events { watcher, encoder, bookmarks, wakes: ends, ends, stopping, ended: false };
     events.schedule();
     let chunks = futures::stream::unfold(events, async |mut events| Some((Ok(events.next_chunk().await?), events)));

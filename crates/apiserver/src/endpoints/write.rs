@@ -84,6 +84,9 @@ pub(super) async fn patch(request: Request, info: &RequestInfo, mut context: Con
             force: force == Some(true),
         },
     };
+    if let Change::Patch(_, body, _) | Change::Apply { configuration: body, .. } = &change {
+        context.notes.set_body(body);
+    }
     store(change, output, &context).await
 }
 

@@ -22,7 +22,10 @@ impl Filter for Authenticate {
     async fn apply(&self, request: Request, next: Next<'_>) -> Result<Response> {
         let (mut head, body) = request.into_parts();
         if head.extensions.get::<Arc<User>>().is_none() {
-            let user = self.0.authenticate(&mut head).await.unwrap_or_else(|error| {
+            let outcome = self.0.authenticate(&mut head).await;
+            let result = outcome.as_ref().map_or("error", |user| if user.is_some() { "success" } else { "failure" });
+            next.metrics().authentications.with_label_values(&[result]).inc();
+            let user = outcome.unwrap_or_else(|error| {
                 tracing::info!(error = ?error.to_string(), "A request's credentials were refused");
                 None
             });
@@ -40,8 +43,9 @@ impl Authenticate {
         if let Some(auditor) = &self.1
             && let Some(mut event) = Event::begin(auditor, request, info, &User::default())
         {
-            event.set_failure(refusal.status());
-            auditor.record(&event, Stage::ResponseStarted);
+            event.set_failure(&refusal);
+            // A stranger is not made to wait for a webhook.
+            drop(auditor.record(&event, Stage::ResponseStarted));
         }
         refusal
     }
@@ -55,6 +59,13 @@ impl Filter for Authorize {
         let user = Arc::clone(attached::<User>(request.extensions())?);
         let attributes = Attributes::of_request(&user, next.info);
         let decision = self.0.authorize(&attributes).await;
+        let result = match decision.verdict {
+            Verdict::Allow => "allowed",
+            _ if decision.error.is_some() => "error",
+            Verdict::Deny => "denied",
+            _ => "no-opinion",
+        };
+        next.metrics().authorizations.with_label_values(&[result]).inc();
         let notes = attached::<Notes>(request.extensions())?;
         if notes.is_audited() {
             let verdict = if decision.verdict == Verdict::Allow { "allow" } else { "forbid" };

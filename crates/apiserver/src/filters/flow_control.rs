@@ -24,7 +24,10 @@ impl Filter for PriorityAndFairness {
         let (user, notes) = (attached::<User>(request.extensions())?, attached::<Notes>(request.extensions())?);
         let longest = next.assembly.policies.request_timeout;
         let patience = || LONGEST_WAIT.min(deadline::allowed(next.info, longest).unwrap_or(longest) / 4);
-        match self.0.admit(user, next.info, notes, || next.endpoint(), patience).await {
+        let arrived = std::time::Instant::now();
+        let outcome = self.0.admit(user, next.info, notes, || next.endpoint(), patience).await;
+        notes.add_wait(arrived);
+        match outcome {
             Ok(Some(admitted)) => seats::serve(admitted, request, next).await,
             Ok(None) => next.run(request).await,
             Err(Overloaded) => Ok(seats::refusal()),

@@ -1,13 +1,23 @@
 //! Counts and times requests.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
+use http::header::CONTENT_TYPE;
+use http_body::Body as _;
+use http_body_util::BodyExt;
+use prometheus::Histogram;
 
 use super::{Filter, Next};
-use crate::Result;
-use crate::handler::{Request, Response, holding};
+use crate::handler::{Request, Response, attached, header};
 use crate::metrics::Held;
+use crate::registry::Endpoint;
+use crate::serving::Tether;
+use crate::{Notes, RequestInfo, Result};
+
+/// The paths other than resources that are counted by name.
+const NAMED_PATHS: [&str; 4] = ["/healthz", "/livez", "/readyz", "/metrics"];
 
 pub(super) struct Measure;
 
@@ -15,53 +25,105 @@ pub(super) struct Measure;
 impl Filter for Measure {
     async fn apply(&self, request: Request, next: Next<'_>) -> Result<Response> {
         let (info, metrics, arrived) = (next.info, next.metrics(), Instant::now());
-        let verb = verb(&request, &info.verb);
-        let kind = if matches!(verb, "GET" | "LIST" | "WATCH") { "readOnly" } else { "mutating" };
+        let (endpoint, notes) = (next.endpoint(), Arc::clone(attached::<Notes>(request.extensions())?));
+        let (route, tether) = (route(&request, info, endpoint.is_some()), Tether::of(&request));
+        let [.., verb, _] = route;
+        if let Some(endpoint) = endpoint.filter(|endpoint| endpoint.deprecation.is_some()) {
+            note_deprecated(&endpoint, &notes, next);
+        }
+        let kind = if request.method().is_safe() { "readOnly" } else { "mutating" };
         let in_flight = Held::new(metrics.in_flight.with_label_values(&[kind]));
         let response = next.run(request).await;
         drop(in_flight);
 
-        // A label never holds text that a client chose, which would let the series grow without bound.
-        let served = next.endpoint().is_some();
-        let [group, resource, subresource, version] = [&info.group, &info.resource, &info.subresource, &info.version]
-            .map(|part| if served { part.as_str() } else { "" });
-        let scope = match (served, info.names_object, info.in_namespace) {
-            (false, ..) => "",
-            (_, true, _) => "resource",
-            (_, _, in_namespace) => {
-                if in_namespace {
-                    "namespace"
-                } else {
-                    "cluster"
-                }
-            }
-        };
         let dry_run = if info.parameter("dryRun").is_some() { "All" } else { "" };
         let status =
             response.as_ref().map_or_else(|error| error.code().try_into().unwrap_or_default(), Response::status);
-        let labels = [status.as_str(), dry_run, "apiserver", group, resource, scope, subresource, verb, version];
+        let labels = [&[status.as_str(), dry_run][..], &route].concat();
         metrics.requests.with_label_values(&labels).inc();
-        if info.is_long_running() && !status.is_client_error() {
-            let open = Held::new(metrics.long_running.with_label_values(&labels[2..]));
-            return Ok(response?.map(|body| holding(body, open)));
+        if matches!(status.as_u16(), 429 | 504) {
+            metrics.terminations.with_label_values(&[&labels[..1], &route].concat()).inc();
         }
-        metrics.request_duration.with_label_values(&labels[1..]).observe(arrived.elapsed().as_secs_f64());
-        response
+        if info.is_long_running() && response.is_ok() {
+            return Ok(tether.hold(response?, Held::new(metrics.long_running.with_label_values(&route))));
+        }
+        let elapsed = arrived.elapsed();
+        metrics.request_duration.with_label_values(&labels[1..]).observe(elapsed.as_secs_f64());
+        if dry_run.is_empty() {
+            metrics
+                .own_duration
+                .with_label_values(&route)
+                .observe(elapsed.saturating_sub(notes.waited()).as_secs_f64());
+        }
+        match verb {
+            "GET" | "LIST" => Ok(weighed(response?, metrics.response_sizes.with_label_values(&route))),
+            _ => response,
+        }
     }
 }
 
-fn verb(request: &Request, verb: &str) -> &'static str {
-    match verb {
+/// The component, group, resource, scope, subresource, verb and version. A label never holds text that a client chose,
+/// which would let the series grow without bound.
+fn route<'a>(request: &Request, info: &'a RequestInfo, is_served: bool) -> [&'a str; 7] {
+    let verb = match &*info.verb {
+        "watch" => "WATCH",
+        _ if info.is_long_running() => "CONNECT",
         "get" => "GET",
         "list" => "LIST",
-        "watch" => "WATCH",
         "create" | "post" => "POST",
         "update" | "put" => "PUT",
-        "patch" if crate::handler::header(request.headers(), http::header::CONTENT_TYPE).contains("apply-patch") => {
-            "APPLY"
-        }
+        "patch" if header(request.headers(), CONTENT_TYPE).contains("apply-patch") => "APPLY",
         "patch" => "PATCH",
         "delete" | "deletecollection" => "DELETE",
         _ => "other",
+    };
+    if !is_served {
+        return ["", "", "", "", NAMED_PATHS.into_iter().find(|path| *path == info.path).unwrap_or(""), verb, ""];
+    }
+    let scope = match verb {
+        _ if info.names_object => "resource",
+        "POST" => "resource",
+        _ if info.in_namespace => "namespace",
+        _ => "cluster",
+    };
+    ["apiserver", &info.group, &info.resource, scope, &info.subresource, verb, &info.version]
+}
+
+fn note_deprecated(endpoint: &Endpoint, notes: &Notes, next: Next<'_>) {
+    let removal = endpoint.deprecation.as_deref().and_then(|warning| warning.split_once("unavailable in v"));
+    let release = removal.and_then(|(_, rest)| rest.split_once('+')).map_or("", |(release, _)| release);
+    let RequestInfo { group, resource, subresource, version, .. } = next.info;
+    next.metrics().deprecated.with_label_values(&[group.as_str(), release, resource, subresource, version]).set(1);
+    notes.annotate("k8s.io/deprecated", "true");
+    if !release.is_empty() {
+        notes.annotate("k8s.io/removed-release", release);
+    }
+}
+
+fn weighed(response: Response, sizes: Histogram) -> Response {
+    if let Some(bytes) = response.size_hint().exact() {
+        sizes.observe(bytes as f64);
+        return response;
+    }
+    let mut scale = Scale { sizes, bytes: 0 };
+    response.map(|body| body.map_frame(move |frame| scale.pass(frame)).boxed_unsync())
+}
+
+/// Observes the size of a streamed body when that ends.
+struct Scale {
+    sizes: Histogram,
+    bytes: usize,
+}
+
+impl Scale {
+    fn pass(&mut self, frame: http_body::Frame<bytes::Bytes>) -> http_body::Frame<bytes::Bytes> {
+        self.bytes += frame.data_ref().map_or(0, bytes::Bytes::len);
+        frame
+    }
+}
+
+impl Drop for Scale {
+    fn drop(&mut self) {
+        self.sizes.observe(self.bytes as f64);
     }
 }

@@ -10,13 +10,14 @@ mod impersonate;
 mod max_in_flight;
 mod measure;
 mod seats;
+mod retry_elsewhere;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 pub(crate) use compress::{Large, THRESHOLD as COMPRESSION_THRESHOLD, accepts_gzip};
 use http::HeaderValue;
-use http::header::{CACHE_CONTROL, WARNING};
+use http::header::{CACHE_CONTROL, STRICT_TRANSPORT_SECURITY, WARNING};
 
 pub(crate) use self::seats::UntilDelegated;
 use crate::flow_control::FlowControl;
@@ -44,6 +45,9 @@ pub(crate) fn in_order(policies: &Policies, environment: &Environment) -> Vec<Bo
         Box::new(deadline::Deadline(*request_timeout)),
         Box::new(access::Authenticate(Arc::clone(authenticator), auditor.clone())),
     ];
+    if policies.operation.shutdown_send_retry_after {
+        filters.push(Box::new(retry_elsewhere::RetryElsewhere));
+    }
     // Ahead of impersonation, to record the real caller.
     filters.extend(auditor.clone().map(|auditor| Box::new(audit::Audit(auditor)) as _));
     filters.push(Box::new(impersonate::Impersonate(Arc::clone(authorizer))));
@@ -104,6 +108,7 @@ pub(crate) async fn serve(assembly: &Arc<Assembly>, mut request: Request) -> Res
     tracing::debug!(verb = info.verb, path = ?info.path, status = response.status().as_u16(), "Served a request");
     let headers = response.headers_mut();
     headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache, private"));
+    headers.extend(assembly.policies.operation.transport_security().map(|value| (STRICT_TRANSPORT_SECURITY, value)));
     headers.extend(notes.id().parse().map(|id| (AUDIT_ID, id)));
     headers.extend(FLOW_UIDS.into_iter().zip(notes.flow_uids().into_iter().flatten().cloned()));
     for warning in notes.take_warnings().iter().filter_map(|warning| warning_header(warning)) {

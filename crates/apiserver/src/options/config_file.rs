@@ -1,5 +1,6 @@
 //! Configuration files, and reading them again when they change.
 
+use std::convert::Infallible;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use tokio::time::Instant;
 
 use super::{StartError, read_file};
 
-const CHECK_INTERVAL: Duration = Duration::from_secs(5);
+pub(crate) const CHECK_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Reads the text in the file that a flag names, without its byte order mark, and hands it to `parse`.
 pub fn parse_file<T, E: Display>(
@@ -26,7 +27,7 @@ pub fn parse_file<T, E: Display>(
     if is_malformed {
         return Err(StartError::in_file(flag, path, "it is not UTF-8 text"));
     }
-    parse(&text).map_err(|error| StartError::in_file(flag, path, error.to_string().replace('\n', " ")))
+    parse(&text).map_err(|error| StartError::in_file(flag, path, error))
 }
 
 /// The only document of a YAML text. As in Go, a field that is null counts as absent.
@@ -54,33 +55,32 @@ fn drop_nulls(value: &mut Value) {
 
 /// Reads a document of this kind of `apiserver.config.k8s.io`. `T` has its fields but for `apiVersion` and `kind`.
 pub(crate) fn versioned<T: DeserializeOwned>(text: &str, kind: &str) -> Result<T, String> {
-    let mut document = only_document(text)?;
+    of_kind(only_document(text)?, kind)
+}
+
+/// Like [`versioned`], for a document that has been read.
+pub(crate) fn of_kind<T: DeserializeOwned>(mut document: Value, kind: &str) -> Result<T, String> {
     let mut take = |name| document.as_object_mut().and_then(|fields| fields.remove(name)).unwrap_or_default();
     let (found, api_version) = (take("kind"), take("apiVersion"));
     let version = api_version.as_str().and_then(|text| text.strip_prefix("apiserver.config.k8s.io/"));
     if found != kind || !matches!(version, Some("v1" | "v1beta1" | "v1alpha1")) {
         return Err(format!("it must have the kind {kind} and the apiVersion apiserver.config.k8s.io/v1"));
     }
-    serde_json::from_value(document).map_err(|error| error.to_string())
+    serde_path_to_error::deserialize(document).map_err(|error| error.to_string())
 }
 
-type Parse<T> = Box<dyn Fn(&str, Option<&T>) -> Result<T, String> + Send + Sync>;
+type Parse<T> = Box<dyn Fn(&[String], Option<&T>) -> Result<T, String> + Send + Sync>;
 
-/// What a file says. It is looked at again when it is needed, every five seconds at most. A change that is not valid
-/// is logged, and the last good content stays in force.
+/// What some files say. They are looked at again when that is needed, every five seconds at most. A change that is not
+/// valid is logged, and the last good content stays in force.
 pub(crate) struct Reloading<T> {
-    source: Option<Source<T>>,
-    state: Mutex<State<T>>,
-}
-
-struct Source<T> {
-    flag: &'static str,
-    path: PathBuf,
+    /// Each with its flag. A fault in their content is reported as one of the first.
+    files: Vec<(&'static str, PathBuf)>,
     parse: Parse<T>,
 }
 
 struct State<T> {
-    text: String,
+    texts: Vec<String>,
     value: Arc<T>,
     next_check: Instant,
 }
@@ -92,36 +92,51 @@ impl<T> Reloading<T> {
         path: &Path,
         parse: impl Fn(&str, Option<&T>) -> Result<T, String> + Send + Sync + 'static,
     ) -> Result<Self, StartError> {
-        let (value, text) = parse_file(flag, path, |text| parse(text, None).map(|value| (value, text.to_owned())))?;
-        let state = State { text, value: Arc::new(value), next_check: Instant::now() + CHECK_INTERVAL };
-        Ok(Self { source: Some(Source { flag, path: path.into(), parse: Box::new(parse) }), state: Mutex::new(state) })
+        Self::of_several((flag, path), None, move |texts, old| parse(&texts[0], old))
+    }
+
+    /// For a file that goes with another, as a certificate does with its key.
+    pub(crate) fn of_several(
+        first: (&'static str, &Path),
+        second: Option<(&'static str, &Path)>,
+        parse: impl Fn(&[String], Option<&T>) -> Result<T, String> + Send + Sync + 'static,
+    ) -> Result<Self, StartError> {
+        let files: Vec<_> = [first].into_iter().chain(second).map(|(flag, path)| (flag, path.to_owned())).collect();
+        let texts = read_texts(&files)?;
+        let value = Arc::new(parse(&texts, None).map_err(|fault| StartError::in_file(first.0, first.1, fault))?);
+        let state = State { texts, value, next_check: Instant::now() + CHECK_INTERVAL };
+        Ok(Self { files, parse: Box::new(parse), state: Mutex::new(state) })
     }
 
     /// Content that comes from no file, and never changes.
     pub(crate) fn fixed(value: T) -> Self {
-        let state = State { text: String::new(), value: Arc::new(value), next_check: Instant::now() };
-        Self { source: None, state: Mutex::new(state) }
+        let state = State { texts: Vec::new(), value: Arc::new(value), next_check: Instant::now() };
+        Self { files: Vec::new(), parse: Box::new(|_, _| Err("there is no file".into())), state: Mutex::new(state) }
     }
 
     pub(crate) fn current(&self) -> Arc<T> {
         let (now, mut state) = (Instant::now(), self.state.lock());
-        if let Some(source) = self.source.as_ref().filter(|_| now >= state.next_check) {
+        if now >= state.next_check && !self.files.is_empty() {
             state.next_check = now + CHECK_INTERVAL;
-            if let Err(error) = parse_file(source.flag, &source.path, |text| source.reload(&mut state, text)) {
+            if let Err(error) = self.reload(&mut state) {
                 tracing::warn!(error = ?error.to_string(), "Keeping the last good configuration");
             }
         }
         Arc::clone(&state.value)
     }
-}
 
-impl<T> Source<T> {
-    fn reload(&self, state: &mut State<T>, text: &str) -> Result<(), String> {
-        if text != state.text {
-            text.clone_into(&mut state.text);
-            state.value = Arc::new((self.parse)(text, Some(&state.value))?);
-            tracing::info!("Reloaded {}", self.flag);
+    fn reload(&self, state: &mut State<T>) -> Result<(), StartError> {
+        let (texts, (flag, path)) = (read_texts(&self.files)?, &self.files[0]);
+        if texts != state.texts {
+            state.texts = texts;
+            let parsed = (self.parse)(&state.texts, Some(&state.value));
+            state.value = Arc::new(parsed.map_err(|fault| StartError::in_file(flag, path, fault))?);
+            tracing::info!("Reloaded {flag}");
         }
         Ok(())
     }
+}
+
+fn read_texts(files: &[(&str, PathBuf)]) -> Result<Vec<String>, StartError> {
+    files.iter().map(|(flag, path)| parse_file(flag, path, |text| Ok::<_, Infallible>(text.to_owned()))).collect()
 }

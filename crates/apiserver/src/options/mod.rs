@@ -1,29 +1,32 @@
 //! The flags that every API server has, under upstream's names, and what they build.
 
+mod compatibility;
 mod config_file;
 mod delegated_access;
+mod feature_gates;
 pub mod flags;
 mod logging;
+mod operation;
 mod private_file;
 mod requests;
 mod runtime_config;
 mod serving;
 mod storage;
-mod tuning;
 
 use std::fmt::Display;
 use std::path::Path;
 
+pub use compatibility::CompatibilityOptions;
 pub use config_file::parse_file;
-pub(crate) use config_file::{Reloading, only_document, versioned};
+pub(crate) use config_file::{CHECK_INTERVAL, Reloading, of_kind, only_document, versioned};
 pub use delegated_access::DelegatedAccessOptions;
 pub use logging::LoggingOptions;
+pub use operation::OperationOptions;
 pub use private_file::write_private_file;
 pub use requests::RequestOptions;
 pub use runtime_config::RuntimeConfig;
 pub use serving::{ServingOptions, termination};
 pub use storage::StorageOptions;
-pub use tuning::TuningOptions;
 
 /// Why a server cannot start, in one line.
 #[derive(Debug, thiserror::Error)]
@@ -38,7 +41,7 @@ impl StartError {
 
     /// A fault in the file that a flag names.
     pub fn in_file(flag: &str, path: &Path, cause: impl Display) -> Self {
-        Self(format!("{flag} {}: {cause}", path.display()))
+        Self(format!("{flag} {}: {cause}", path.display()).replace('\n', " "))
     }
 }
 

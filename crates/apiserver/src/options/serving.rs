@@ -3,11 +3,14 @@
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{StartError, read_file, write_private_file};
-use crate::serving::Identity;
+use super::{StartError, write_private_file};
+use crate::serving::{Certificate, Certificates, Identity, Protocols, Source};
+
+/// Room for all the clients of a cluster, which come at once after a restart.
+const BACKLOG: u32 = 4096;
 
 /// The flags for listening.
 #[derive(Debug, Clone, clap::Args)]
@@ -33,15 +36,54 @@ pub struct ServingOptions {
     /// Without --tls-cert-file, where apiserver.crt and apiserver.key are. If missing, they are made, self-signed
     #[arg(long, value_name = "DIR", default_value = "/var/run/kubernetes")]
     pub cert_dir: PathBuf,
+
+    /// A certificate for clients that ask for one of these names or, without any, of its own. May be repeated
+    #[arg(long, value_name = "CERT,KEY[:NAME,...]", value_parser = named_certificate)]
+    tls_sni_cert_key: Vec<NamedCertificate>,
+
+    /// The oldest version of TLS to offer. None before 1.2 ever is
+    #[arg(long, value_name = "VERSION", value_parser = ["VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"])]
+    tls_min_version: Option<String>,
+
+    /// The only suites to offer with TLS 1.2. Those without ECDHE and either AES-GCM or ChaCha20 never are
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    tls_cipher_suites: Vec<String>,
+
+    /// Offer only HTTP/1.1
+    #[arg(long)]
+    disable_http2_serving: bool,
+
+    /// Let several servers listen on the same address and port
+    #[arg(long)]
+    permit_port_sharing: bool,
+}
+
+#[derive(Debug, Clone)]
+struct NamedCertificate {
+    chain: PathBuf,
+    key: PathBuf,
+    names: Vec<String>,
+}
+
+fn named_certificate(text: &str) -> Result<NamedCertificate, &'static str> {
+    let (files, names) = text.split_once(':').unwrap_or((text, ""));
+    let (chain, key) = files.split_once(',').ok_or("it must name a certificate and a key")?;
+    let names = names.split(',').map(str::trim).filter(|name| !name.is_empty()).map(String::from).collect();
+    Ok(NamedCertificate { chain: chain.trim().into(), key: key.trim().into(), names })
 }
 
 impl ServingOptions {
     /// Takes the port. Connections wait until they are served.
     pub async fn listen(&self) -> Result<TcpListener, StartError> {
         let address = SocketAddr::new(self.bind_address, self.secure_port);
-        TcpListener::bind(address)
-            .await
-            .map_err(|error| StartError::new(format_args!("cannot listen on {address}: {error}")))
+        let listen = |socket: TcpSocket| {
+            socket.set_reuseaddr(true)?;
+            socket.set_reuseport(self.permit_port_sharing)?;
+            socket.bind(address)?;
+            socket.listen(BACKLOG)
+        };
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() };
+        socket.and_then(listen).map_err(|error| StartError::new(format_args!("cannot listen on {address}: {error}")))
     }
 
     /// The names and addresses by which programs on this machine reach the server.
@@ -49,7 +91,7 @@ impl ServingOptions {
         vec!["localhost".into(), "127.0.0.1".into(), "::1".into(), self.bind_address.to_string()]
     }
 
-    /// The serving certificate. A self-signed one is valid for [`names`](Self::names) and `other_names`.
+    /// The serving certificates, which follow their files. A self-signed one is valid for [`names`](Self::names) and `other_names`.
     pub fn identity(&self, other_names: &[String], asks_for_certificates: bool) -> Result<Identity, StartError> {
         let (flag, chain, key) = match (&self.tls_cert_file, &self.tls_private_key_file) {
             (Some(chain), Some(key)) => ("--tls-cert-file", chain.clone(), key.clone()),
@@ -63,12 +105,33 @@ impl ServingOptions {
                 write_private_file(path, pem.as_bytes()).map_err(|error| StartError::in_file(flag, path, error))?;
             }
         }
-        Identity::from_pem(
-            &read_file(flag, &chain)?,
-            &read_file("--tls-private-key-file", &key)?,
+        self.identity_with(Source::files((flag, &chain), ("--tls-private-key-file", &key))?, asks_for_certificates)
+    }
+
+    /// Like [`identity`](Self::identity), with this certificate chain and key, in PEM, as the default.
+    pub fn identity_from_pem(
+        &self,
+        chain: &str,
+        key: &str,
+        asks_for_certificates: bool,
+    ) -> Result<Identity, StartError> {
+        let certificate = Certificate::new(chain.as_bytes(), key.as_bytes()).map_err(StartError::new)?;
+        self.identity_with(Source::Fixed(certificate.into()), asks_for_certificates)
+    }
+
+    fn identity_with(&self, default: Source, asks_for_certificates: bool) -> Result<Identity, StartError> {
+        const FLAG: &str = "--tls-sni-cert-key";
+        let named = self.tls_sni_cert_key.iter().map(|NamedCertificate { chain, key, names }| {
+            Source::files((FLAG, chain), (FLAG, key)).map(|source| (source, names.clone()))
+        });
+        let protocols = Protocols {
+            only_tls_1_3: self.tls_min_version.as_deref() == Some("VersionTLS13"),
+            suites: &self.tls_cipher_suites,
+            only_http_1: self.disable_http2_serving,
             asks_for_certificates,
-        )
-        .map_err(|error| StartError::in_file(flag, &chain, error))
+        };
+        Identity::new(Certificates { default, named: named.collect::<Result<_, _>>()? }, &protocols)
+            .map_err(StartError::new)
     }
 }
 

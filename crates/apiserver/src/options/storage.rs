@@ -45,12 +45,6 @@ pub struct StorageOptions {
     /// How often to compact etcd's history. 0 leaves that to other servers
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = flags::duration, requires = "etcd_servers")]
     etcd_compaction_interval: Duration,
-
-    // Each of these has only the value that describes what Keelson does.
-    #[arg(long, hide = true, value_parser = ["etcd3"])]
-    storage_backend: Option<String>,
-    #[arg(long, hide = true, value_parser = ["application/vnd.kubernetes.protobuf"])]
-    storage_media_type: Option<String>,
 }
 
 impl StorageOptions {

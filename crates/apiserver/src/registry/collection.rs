@@ -7,14 +7,15 @@ use bytes::Bytes;
 use keelson_apimachinery::codec::json;
 use keelson_apimachinery::codec::protobuf::{Envelope, MAGIC};
 use keelson_apimachinery::go_format::quote;
-use keelson_apimachinery::meta::{Object, TypeMeta};
+use keelson_apimachinery::meta::{GroupResource, Object, TypeMeta};
 use keelson_apimachinery::names;
 use keelson_apimachinery::scheme::Kind;
 use keelson_apimachinery::status::ApiError;
 use keelson_storage::{BoxError, Cache, Indexed, Indexer, Storage};
 
 use super::Encoded;
-use crate::Result;
+use crate::encryption::{self, EncryptedStorage};
+use crate::{Environment, Result};
 
 /// etcd's default limit, which holds on every backend so that what fits here fits on any cluster.
 const MAX_STORED_BYTES: usize = 1536 << 10;
@@ -46,7 +47,8 @@ impl Layout {
 }
 
 impl Indexer for Layout {
-    fn index(&self, _key: &str, stored: Bytes) -> Result<Indexed, BoxError> {
+    fn index(&self, key: &str, stored: Bytes) -> Result<Indexed, BoxError> {
+        encryption::check_decrypted(key, &stored)?;
         // Another server may have written these bytes, so nothing is assumed about the order of their fields.
         let api_version = match stored.starts_with(MAGIC) {
             true => Envelope::open(&stored)?.api_version.to_owned(),
@@ -61,13 +63,27 @@ impl Indexer for Layout {
 pub(crate) struct Collection {
     pub(crate) cache: Cache,
     pub(super) layout: Arc<Layout>,
-    pub(super) prefix: String,
+    pub(crate) prefix: String,
+    encrypted: Option<Arc<EncryptedStorage>>,
 }
 
 impl Collection {
-    pub(super) fn new(storage: &Arc<dyn Storage>, layout: Layout) -> Self {
+    pub(super) fn new(environment: &Environment, resource: GroupResource, layout: Layout) -> Self {
+        let encrypted = EncryptedStorage::of(environment, resource);
+        let storage: Arc<dyn Storage> = match &encrypted {
+            Some(encrypted) => encrypted.clone(),
+            None => Arc::clone(environment.storage()),
+        };
         let (prefix, layout) = (format!("{}{}/", storage.key_prefix(), layout.folder), Arc::new(layout));
-        Self { cache: Cache::new(Arc::clone(storage), prefix.clone(), layout.clone()), layout, prefix }
+        Self { cache: Cache::new(storage, prefix.clone(), layout.clone()), layout, prefix, encrypted }
+    }
+
+    /// Whether the object would now be encrypted otherwise than it is, so that even an unchanged one is to be written.
+    pub(super) async fn is_stale(&self, key: &str) -> keelson_storage::Result<bool> {
+        match &self.encrypted {
+            Some(encrypted) => Box::pin(encrypted.is_stale(key)).await,
+            None => Ok(false),
+        }
     }
 
     /// What the keys in a namespace, or given `""` all keys, begin with.

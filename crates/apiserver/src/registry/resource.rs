@@ -376,8 +376,8 @@ impl Resource {
                 return vec![self.endpoint(subresource, backend.clone(), ResetFields::None)];
             }
         };
-        let collection =
-            self.collection.get_or_init(|| Arc::new(Collection::new(environment.storage(), self.layout.clone())));
+        let new_collection = || Arc::new(Collection::new(environment, self.group_resource(), self.layout.clone()));
+        let collection = self.collection.get_or_init(new_collection);
         let store = |strategy: &Arc<dyn AnyStrategy>| {
             Arc::new(Store {
                 collection: Arc::clone(collection),

@@ -1,6 +1,9 @@
 //! Serving an [`ApiService`] over TLS, with HTTP/1.1 and HTTP/2.
 
+mod certificates;
 mod request_body;
+mod shutdown;
+mod tether;
 mod tls;
 
 use std::convert::Infallible;
@@ -8,22 +11,28 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use certificates::IdentityError;
+pub(crate) use certificates::{Certificate, Certificates, Source};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use rustls::pki_types::CertificateDer;
-pub use tls::{Identity, IdentityError, crypto_provider};
+pub(crate) use shutdown::Shutdown;
+pub(crate) use tether::Tether;
+pub(crate) use tls::Protocols;
+pub use tls::{Identity, crypto_provider};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
+use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::ApiService;
 use crate::handler::BoxError;
-use crate::options::StartError;
+use crate::options::{OperationOptions, StartError};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long an HTTP/1.1 connection may be idle, or an HTTP/2 one silent before it is pinged.
@@ -34,7 +43,6 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(8);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 const MAX_HEADER_BYTES: u32 = 1 << 20;
 const MAX_HEADERS: usize = 1000;
-const MAX_STREAMS: u32 = 1000;
 /// What one HTTP/2 stream may have encoded ahead of its client.
 const SEND_BUFFER_BYTES: usize = 128 << 10;
 
@@ -63,7 +71,8 @@ pub async fn run(
         () = &mut stop => Ok(false),
     };
     if matches!(outcome, Ok(true)) {
-        tokio::join!(serve(listener, identity, service.clone()), stop.map(|()| service.stop()));
+        let told = service.environment().shutdown.leaving.run_until_cancelled(stop).map(|_| service.shut_down());
+        tokio::join!(serve(listener, identity, service.clone()), told);
         service.environment().say_farewell().await;
     }
     service.stop();
@@ -71,35 +80,45 @@ pub async fn run(
     outcome.map(drop)
 }
 
-/// Serves until the service is stopped, then lets the requests under way finish.
+/// Serves until the service is shut down or stopped, then lets the requests under way finish.
 pub async fn serve(listener: TcpListener, identity: &Identity, service: ApiService) {
-    let stopping = service.environment().stopping.clone();
-    let shared =
-        Arc::new(Shared { acceptor: identity.acceptor(), http: http_settings(), service, stopping: stopping.clone() });
+    let (environment, options) = (service.environment(), service.operation());
     let (connections, cut_off) = (TaskTracker::new(), CancellationToken::new());
     let _cut_off_on_exit = cut_off.clone().drop_guard();
-    while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
-        match accepted {
-            Ok((socket, address)) => {
-                let connection = Arc::clone(&shared).connection(socket, address).map(move |outcome| {
-                    outcome.unwrap_or_else(|error| tracing::debug!(%address, %error, "A connection failed"));
-                });
-                connections.spawn(cut_off.clone().run_until_cancelled_owned(connection));
-            }
-            Err(error) => {
-                tracing::warn!(%error, "Cannot accept a connection");
-                tokio::time::sleep(ACCEPT_PAUSE).await;
-            }
-        }
-    }
-    drop(listener);
+    let door = |closing: &CancellationToken| Door {
+        acceptor: identity.acceptor(),
+        http: http_settings(options),
+        service: service.clone(),
+        closing: closing.clone(),
+        cut_off: cut_off.clone(),
+    };
+    let delay = async {
+        environment.leaving().await;
+        environment.stopping.run_until_cancelled(tokio::time::sleep(options.shutdown_delay_duration)).await;
+    };
+    door(&environment.shutdown.closing).accept(&listener, &connections, delay).await;
+    environment.shutdown.closing.cancel();
     connections.close();
-    if tokio::time::timeout(DRAIN_TIMEOUT, connections.wait()).await.is_err() {
-        tracing::warn!(connections = connections.len(), "Closing connections that did not finish in time");
+    let drain = async {
+        tokio::select! {
+            () = environment.shutdown.end_watches(options.shutdown_watch_termination_grace_period) => {}
+            () = connections.wait() => {}
+        }
+        service.stop();
+        if tokio::time::timeout(DRAIN_TIMEOUT, connections.wait()).await.is_err() {
+            tracing::warn!(connections = connections.len(), "Closing connections that did not finish in time");
+        }
+    };
+    if options.shutdown_send_retry_after {
+        // These connections are only told to go elsewhere, so nothing waits for them.
+        door(&cut_off).accept(&listener, &TaskTracker::new(), drain).await;
+    } else {
+        drop(listener);
+        drain.await;
     }
 }
 
-fn http_settings() -> auto::Builder<TokioExecutor> {
+fn http_settings(options: &OperationOptions) -> auto::Builder<TokioExecutor> {
     let mut http = auto::Builder::new(TokioExecutor::new());
     http.http1()
         .timer(TokioTimer::new())
@@ -111,24 +130,52 @@ fn http_settings() -> auto::Builder<TokioExecutor> {
         .timer(TokioTimer::new())
         .keep_alive_interval(IDLE_TIMEOUT)
         .max_header_list_size(MAX_HEADER_BYTES)
-        .max_concurrent_streams(MAX_STREAMS)
+        .max_concurrent_streams(options.max_streams())
         .max_send_buf_size(SEND_BUFFER_BYTES);
     http
 }
 
-struct Shared {
+/// What the connections that come in during one stage of a server's life share.
+struct Door {
     acceptor: TlsAcceptor,
     http: auto::Builder<TokioExecutor>,
     service: ApiService,
-    stopping: CancellationToken,
+    /// From then on they take no new request.
+    closing: CancellationToken,
+    cut_off: CancellationToken,
 }
 
-impl Shared {
+impl Door {
+    async fn accept(self, listener: &TcpListener, connections: &TaskTracker, until: impl Future<Output = ()>) {
+        let (door, mut until) = (Arc::new(self), std::pin::pin!(until));
+        loop {
+            let accepted = tokio::select! {
+                biased;
+                () = &mut until => return,
+                accepted = listener.accept() => accepted,
+            };
+            match accepted {
+                Ok((socket, address)) => {
+                    let connection = Arc::clone(&door).connection(socket, address).map(move |outcome| {
+                        outcome.unwrap_or_else(|error| tracing::debug!(%address, %error, "A connection failed"));
+                    });
+                    connections.spawn(door.cut_off.clone().run_until_cancelled_owned(connection));
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "Cannot accept a connection");
+                    tokio::time::sleep(ACCEPT_PAUSE).await;
+                }
+            }
+        }
+    }
+
     async fn connection(self: Arc<Self>, socket: TcpStream, address: SocketAddr) -> Result<(), BoxError> {
         socket.set_nodelay(true)?;
         let handshake = tokio::time::timeout(HANDSHAKE_TIMEOUT, self.acceptor.accept(socket));
-        let Some(stream) = self.stopping.run_until_cancelled(handshake).await else { return Ok(()) };
-        self.exchange(stream??, address).await
+        let Some(stream) = self.closing.run_until_cancelled(handshake).await else { return Ok(()) };
+        let stream = stream.unwrap_or_else(|late| Err(late.into()));
+        let stream = stream.inspect_err(|_| self.service.environment().metrics.handshake_errors.inc())?;
+        self.exchange(stream, address).await
     }
 
     /// Serves the requests of one connection. The future is boxed because the compiler cannot prove it `Send`
@@ -136,15 +183,25 @@ impl Shared {
     fn exchange(&self, stream: TlsStream<TcpStream>, address: SocketAddr) -> BoxFuture<'static, Result<(), BoxError>> {
         let certificates = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
         let (peer, service) = (Arc::new(Peer { address, certificates }), self.service.clone());
+        let ((tether, anchor), closing) = (Tether::new(), self.closing.child_token());
+        let mut closed = Box::pin(closing.clone().cancelled_owned().fuse());
         let answer = hyper::service::service_fn(move |mut request: http::Request<Incoming>| {
             request.extensions_mut().insert(Arc::clone(&peer));
+            if request.version() != http::Version::HTTP_2 {
+                request.extensions_mut().insert(tether.clone());
+            } else if fastrand::f64() < service.operation().goaway_chance {
+                closing.cancel();
+            }
             service.handle(request_body::wrap(request)).map(Ok::<_, Infallible>)
+        });
+        // The stream outlives this connection if it is upgraded, and takes the anchor with it.
+        let stream = InspectReader::new(stream, move |_: &[u8]| {
+            let _ = &anchor;
         });
         let mut connection =
             Box::pin(self.http.serve_connection_with_upgrades(TokioIo::new(stream), answer).into_owned());
-        let mut stopping = Box::pin(self.stopping.clone().cancelled_owned().fuse());
         Box::pin(std::future::poll_fn(move |task| {
-            if stopping.as_mut().poll(task).is_ready() {
+            if closed.as_mut().poll(task).is_ready() {
                 connection.as_mut().graceful_shutdown();
             }
             connection.as_mut().poll(task)

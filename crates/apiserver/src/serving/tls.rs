@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use rustls::client::danger::HandshakeSignatureValid;
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, ring, verify_tls13_signature_with_raw_key};
-use rustls::pki_types::pem::{self, PemObject};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, SubjectPublicKeyInfoDer, UnixTime};
+use rustls::pki_types::{CertificateDer, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
-use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureScheme};
+use rustls::version::{TLS12, TLS13};
+use rustls::{
+    CertificateError, DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureScheme, SupportedCipherSuite,
+};
 use tokio_rustls::TlsAcceptor;
+
+use super::{Certificate, Certificates, IdentityError, Source};
 
 /// The cryptography behind all of Keelson's TLS. It is passed to rustls each time, and never installed for the process.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly and with only a C compiler")]
@@ -20,34 +24,50 @@ pub fn crypto_provider() -> Arc<CryptoProvider> {
 #[derive(Clone)]
 pub struct Identity(Arc<ServerConfig>);
 
-/// Why a certificate and a key cannot be served.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum IdentityError {
-    /// The certificates are not PEM.
-    #[error("cannot read the certificate: {0}")]
-    Certificate(#[source] pem::Error),
-    /// The key is not PEM. The cause is left out, since it may quote the key.
-    #[error("cannot read the private key: it is not an unencrypted key in PEM")]
-    Key,
-    /// They are of an unsupported sort, or do not belong together.
-    #[error("cannot use the certificate and its key: {0}")]
-    Unusable(#[from] rustls::Error),
+/// What a server lets its clients negotiate.
+#[derive(Default)]
+pub(crate) struct Protocols<'a> {
+    pub(crate) only_tls_1_3: bool,
+    /// The names of the suites for TLS 1.2. If there are none, all are allowed.
+    pub(crate) suites: &'a [String],
+    pub(crate) only_http_1: bool,
+    pub(crate) asks_for_certificates: bool,
+}
+
+impl Protocols<'_> {
+    fn provider(&self) -> Result<CryptoProvider, IdentityError> {
+        let mut provider = Arc::unwrap_or_clone(crypto_provider());
+        // Go has two names for each suite with ChaCha20.
+        let is_named = |name: &str| self.suites.iter().any(|given| name == given || name == format!("{given}_SHA256"));
+        let is_old = |suite: &SupportedCipherSuite| suite.tls13().is_none();
+        provider
+            .cipher_suites
+            .retain(|suite| !is_old(suite) || self.suites.is_empty() || suite.suite().as_str().is_some_and(is_named));
+        match self.only_tls_1_3 || provider.cipher_suites.iter().any(is_old) {
+            true => Ok(provider),
+            false => Err(IdentityError::NoSuite),
+        }
+    }
 }
 
 impl Identity {
     /// From a certificate chain and its private key. If `asks_for_certificates`, clients may present their own.
     pub fn from_pem(chain: &[u8], key: &[u8], asks_for_certificates: bool) -> Result<Self, IdentityError> {
-        let chain =
-            CertificateDer::pem_slice_iter(chain).collect::<Result<_, _>>().map_err(IdentityError::Certificate)?;
-        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| IdentityError::Key)?;
-        let provider = crypto_provider();
+        let certificates =
+            Certificates { default: Source::Fixed(Certificate::new(chain, key)?.into()), named: Vec::new() };
+        Self::new(certificates, &Protocols { asks_for_certificates, ..Protocols::default() })
+    }
+
+    pub(crate) fn new(certificates: Certificates, protocols: &Protocols<'_>) -> Result<Self, IdentityError> {
+        let (provider, asks_for_certificates) = (protocols.provider()?, protocols.asks_for_certificates);
         let verifier = AnyClient { algorithms: provider.signature_verification_algorithms, asks_for_certificates };
-        let mut config = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()?
+        let versions = [&TLS13, &TLS12];
+        let mut config = ServerConfig::builder_with_provider(provider.into())
+            .with_protocol_versions(if protocols.only_tls_1_3 { &versions[..1] } else { &versions })?
             .with_client_cert_verifier(Arc::new(verifier))
-            .with_single_cert(chain, key)?;
-        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+            .with_cert_resolver(Arc::new(certificates));
+        config.alpn_protocols.extend((!protocols.only_http_1).then(|| b"h2".into()));
+        config.alpn_protocols.push(b"http/1.1".into());
         Ok(Self(Arc::new(config)))
     }
 

@@ -54,7 +54,7 @@ async fn write(client: &Client, options: &AuthenticationOptions) -> Result<()> {
 
 /// What is there stays, since other servers of the cluster may have other settings.
 fn add_settings(data: &mut BTreeMap<String, String>, options: &AuthenticationOptions) -> Result<()> {
-    if let Some(path) = &options.client_ca_file {
+    for path in options.client_ca_file.iter().chain(&options.other_client_ca_file) {
         add_authorities(data, "client-ca-file", path)?;
     }
     let proxy = &options.front_proxy;

@@ -1,46 +1,51 @@
 //! The objects of one resource, now and in the recent past. No I/O, no locks and no clock.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use super::event::Transition;
+use super::event::{State, Transition};
 use super::history::History;
 use super::{Item, ListRequest, Page};
 use crate::snapshot::{Span, Undo, key_after, rewind};
 use crate::{Result, Revision, StorageError};
 
-/// What a key holds from a revision on: an item, nothing, or something unreadable.
+/// What a key holds from a revision on.
 pub(super) struct Update {
     pub(super) key: Arc<str>,
     pub(super) revision: Revision,
-    pub(super) state: Result<Option<Arc<Item>>>,
+    pub(super) state: State,
 }
 
 pub(super) struct Contents {
     items: BTreeMap<Arc<str>, Arc<Item>>,
-    unreadable: HashMap<Arc<str>, StorageError>,
+    unreadable: BTreeMap<Arc<str>, StorageError>,
     pub(super) history: History,
 }
 
 impl Contents {
     pub(super) fn new() -> Self {
-        Self { items: BTreeMap::new(), unreadable: HashMap::new(), history: History::new(0) }
+        Self { items: BTreeMap::new(), unreadable: BTreeMap::new(), history: History::new(0) }
     }
 
     /// Changes the present without recording it in the history.
     pub(super) fn set(&mut self, Update { key, revision, state }: Update) -> Transition {
-        self.unreadable.remove(&key);
-        let after = state.unwrap_or_else(|error| {
-            self.unreadable.insert(Arc::clone(&key), error);
-            None
-        });
-        let before = match &after {
-            Some(item) => self.items.insert(Arc::clone(&key), Arc::clone(item)),
-            None => self.items.remove(&key),
+        let before = match &state {
+            Ok(Some(item)) => self.items.insert(Arc::clone(&key), Arc::clone(item)),
+            _ => self.items.remove(&key),
         };
-        Transition::new(key, revision, before, after)
+        let fault = match &state {
+            Err(error) => self.unreadable.insert(Arc::clone(&key), error.clone()),
+            Ok(_) => self.unreadable.remove(&key),
+        };
+        Transition::new(key, revision, fault.map_or(Ok(before), Err), state)
+    }
+
+    /// Fails if an object in the span is there but cannot be shown.
+    pub(super) fn check_decrypted(&self, span: &Span) -> Result<()> {
+        let found = self.unreadable.range::<str, _>(span.bounds()).find(|(_, error)| error.is_undecryptable());
+        found.map_or(Ok(()), |(_, error)| Err(error.clone()))
     }
 
     pub(super) fn apply(&mut self, update: Update, now: Instant) {
@@ -67,6 +72,7 @@ impl Contents {
         span: &Span,
         revision: Revision,
     ) -> Result<impl Iterator<Item = &'a Arc<Item>> + use<'a>> {
+        self.check_decrypted(span)?;
         Ok(rewind(self.items.range::<str, _>(span.bounds()), self.undo(span, revision)?))
     }
 
@@ -107,6 +113,7 @@ impl Contents {
         let later = self.history.since(self.history.position_after(revision)?).into_iter().flatten();
         let mut undo = Undo::new();
         for change in later.filter(|change| span.contains(&change.key)) {
+            change.check_decrypted()?;
             undo.entry(&change.key).or_insert(change.before.as_ref());
         }
         Ok(undo)

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 
 use super::{Item, WatchRequest};
-use crate::Revision;
+use crate::{Result, Revision, StorageError};
 
 /// Clients choose the formats, so their number needs a bound.
 const MAX_ENCODINGS: usize = 8;
@@ -87,6 +87,9 @@ enum Kind {
     Deleted,
 }
 
+/// What a key holds: an item, nothing, or something unreadable.
+pub(super) type State = Result<Option<Arc<Item>>>;
+
 type Encodings = Vec<((Kind, u64), Bytes)>;
 
 /// The change of one key from one state to the next. A state that is absent or unreadable is `None`.
@@ -95,13 +98,22 @@ pub(super) struct Transition {
     pub(super) revision: Revision,
     pub(super) before: Option<Arc<Item>>,
     pub(super) after: Option<Arc<Item>>,
+    /// Why one of the states could not be decrypted, which makes the change unknown.
+    undecryptable: Option<Box<StorageError>>,
     /// `None` once the transition is no longer recent.
     encodings: Mutex<Option<Encodings>>,
 }
 
 impl Transition {
-    pub(super) fn new(key: Arc<str>, revision: Revision, before: Option<Arc<Item>>, after: Option<Arc<Item>>) -> Self {
-        Self { key, revision, before, after, encodings: Mutex::new(Some(Vec::new())) }
+    pub(super) fn new(key: Arc<str>, revision: Revision, before: State, after: State) -> Self {
+        let mut faults = [&after, &before].into_iter().filter_map(|state| state.as_ref().err());
+        let undecryptable = faults.find(|error| error.is_undecryptable()).cloned().map(Box::new);
+        let (before, after) = (before.ok().flatten(), after.ok().flatten());
+        Self { key, revision, before, after, undecryptable, encodings: Mutex::new(Some(Vec::new())) }
+    }
+
+    pub(super) fn check_decrypted(&self) -> Result<()> {
+        self.undecryptable.as_deref().map_or(Ok(()), |error| Err(error.clone()))
     }
 
     /// The event that this is for one watch, if any.

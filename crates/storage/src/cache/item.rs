@@ -94,12 +94,16 @@ impl Decoder {
         Self { indexer, being_written: Mutex::default() }
     }
 
-    /// Fails only with [`StorageError::Corrupt`].
+    /// Fails only with [`StorageError::Corrupt`] or [`StorageError::Undecryptable`].
     pub(super) fn decode(&self, Entry { key, value, revision }: Entry) -> Result<Arc<Item>> {
         let known = self.being_written.lock().get(&key).filter(|known| known.bytes == value).cloned();
         match known.map_or_else(|| self.index(&key, &value), Ok) {
             Ok(indexed) => Ok(Arc::new(Item { key, revision, indexed })),
             Err(error) => {
+                if let Some(error @ StorageError::Undecryptable { .. }) = error.downcast_ref() {
+                    tracing::error!(%error, "The lists and watches that cover an object will fail");
+                    return Err(error.clone());
+                }
                 tracing::error!(?key, revision, %error, "A stored object cannot be read, and is left out of lists");
                 Err(StorageError::Corrupt { key: key.to_string(), revision, reason: error.to_string() })
             }

@@ -69,7 +69,8 @@ impl Cache {
         range.entries.into_iter().find(|entry| *entry.key == *key).map(|entry| self.0.decoder.decode(entry)).transpose()
     }
 
-    /// One page of items. Those that the [`Indexer`] rejects are left out.
+    /// One page of items. Those that the [`Indexer`] rejects are left out, unless they are
+    /// [`Undecryptable`](StorageError::Undecryptable).
     pub async fn list(&self, mut request: ListRequest) -> Result<Page> {
         if self.0.prefix.starts_with(&request.prefix) {
             request.prefix.clone_from(&self.0.prefix);
@@ -164,7 +165,10 @@ impl Cache {
                     return Ok(page);
                 }
                 page.next = Some(key_after(&entry.key));
-                page.items.extend(self.0.decoder.decode(entry).ok().filter(|item| request.selects(item)));
+                match self.0.decoder.decode(entry) {
+                    Err(error) if error.is_undecryptable() => return Err(error),
+                    decoded => page.items.extend(decoded.ok().filter(|item| request.selects(item))),
+                }
             }
             if !range.more {
                 return Ok(Page { next: None, ..page });

@@ -159,9 +159,9 @@ impl Replica {
         let known_after = self.contents.read().history.oldest();
         let missing = feed.drain()?.mutations.into_iter().take_while(|mutation| mutation.revision <= known_after);
         let changes = missing.map(|mut mutation| {
-            let before = mutation.previous.take().and_then(|entry| self.decoder.decode(entry).ok());
+            let before = mutation.previous.take().map(|entry| self.decoder.decode(entry)).transpose();
             let Update { key, revision, state } = decode(&self.decoder, mutation);
-            Transition::new(key, revision, before, state.ok().flatten())
+            Transition::new(key, revision, before, state)
         });
         let changes = changes.collect();
         self.contents.write().history.prepend(after, changes, Instant::now());

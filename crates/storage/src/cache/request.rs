@@ -87,8 +87,10 @@ pub struct WatchRequest {
 
 impl WatchRequest {
     pub(super) fn selects(&self, item: &Item) -> bool {
-        item.key().starts_with(&self.prefix)
-            && self.exact_key.as_ref().is_none_or(|key| key == item.key())
-            && self.filter.as_ref().is_none_or(|filter| filter(item))
+        self.covers(item.key()) && self.filter.as_ref().is_none_or(|filter| filter(item))
+    }
+
+    pub(super) fn covers(&self, key: &str) -> bool {
+        key.starts_with(&self.prefix) && self.exact_key.as_ref().is_none_or(|exact| exact == key)
     }
 }

@@ -35,8 +35,9 @@ impl Watcher {
             WatchStart::Now | WatchStart::WithInitial(_) => current,
         };
         let position = contents.history.position_after(after)?;
+        let span = request.exact_key.as_deref().map_or_else(|| Span::new(&request.prefix, None), Span::only);
+        contents.check_decrypted(&span)?;
         let phase = if let WatchStart::WithInitial(_) = request.start {
-            let span = request.exact_key.as_deref().map_or_else(|| Span::new(&request.prefix, None), Span::only);
             let items = contents.snapshot(&span, after)?.filter(|item| request.selects(item));
             Phase::Initial(items.cloned().collect::<Vec<_>>().into_iter())
         } else {
@@ -87,6 +88,11 @@ impl Watcher {
             self.position += 1;
             if change.revision > self.after {
                 self.reached = change.revision;
+                if let Err(error) = change.check_decrypted()
+                    && self.request.covers(&change.key)
+                {
+                    return Err(error);
+                }
                 if let Some(event) = change.seen_by(&self.request) {
                     return Ok(Some(event));
                 }

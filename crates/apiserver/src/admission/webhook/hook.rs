@@ -1,7 +1,7 @@
 //! One configured webhook: when it is called, and the call.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use keelson_api::admission::v1::AdmissionResponse;
 use keelson_api::admissionregistration::v1::{
@@ -109,7 +109,10 @@ impl Hook {
             ))
             .into());
         }
-        let response = self.ask(view, credentials, context).await.map_err(Refusal::NoAnswer)?;
+        let began = Instant::now();
+        let response = self.ask(view, credentials, context).await;
+        self.measure(began, response.as_ref().map_or(self.fails_open, |response| response.allowed), view, context);
+        let response = response.map_err(Refusal::NoAnswer)?;
         for (key, value) in &response.audit_annotations {
             let key = format!("{}/{key}", self.name);
             if names::qualified_name(&key).is_empty() {
@@ -121,6 +124,14 @@ impl Hook {
             true => Ok(response),
             false => Err(self.denial(*response.status.unwrap_or_default()).into()),
         }
+    }
+
+    fn measure(&self, began: Instant, is_admitted: bool, view: &View<'_>, context: &Context) {
+        context.notes().add_wait(began);
+        let phase = if self.phase == Phase::Mutating { "admit" } else { "validating" };
+        let labels = [&*self.name, &*view.request.operation, if is_admitted { "false" } else { "true" }, phase];
+        let durations = &context.assembly.environment.metrics.webhook_duration;
+        durations.with_label_values(&labels).observe(began.elapsed().as_secs_f64());
     }
 
     async fn ask(

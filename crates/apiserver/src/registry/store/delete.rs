@@ -119,10 +119,7 @@ impl Store {
     ) -> Result<Encoded, Failure> {
         let revision = match context.is_dry_run() {
             true => stored.revision,
-            false => {
-                let _timer = self.time("delete", context);
-                self.collection.cache.delete(key, stored.revision).await?
-            }
+            false => self.measure("delete", context).end(self.collection.cache.delete(key, stored.revision).await)?,
         };
         if let Some(hooks) = &self.hooks {
             hooks.after_delete(object, context).await;

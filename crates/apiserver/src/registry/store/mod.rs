@@ -18,6 +18,7 @@ use super::hooks::AnyHooks;
 use super::resource::Policy;
 use super::strategy::AnyStrategy;
 use super::{Amendment, Encoded, Transaction};
+use crate::metrics::StorageCall;
 use crate::{Context, Result};
 
 /// A collection, with the rules of one of its endpoints.
@@ -143,9 +144,8 @@ impl Store {
         self.strategy.accept(new, old, context)
     }
 
-    fn time(&self, operation: &str, context: &Context) -> prometheus::HistogramTimer {
-        let durations = &context.assembly.environment.metrics.storage_duration;
-        durations.with_label_values(&[&self.resource.group, operation, &self.resource.resource]).start_timer()
+    fn measure(&self, operation: &'static str, context: &Context) -> StorageCall {
+        context.assembly.environment.metrics.storage_call(&self.resource, operation)
     }
 
     /// Stores `object` in the place of `old`, unless nothing would change or this is a dry run.
@@ -160,12 +160,13 @@ impl Store {
         let indexed = self.collection.encode(object).await?;
         let (cache, time_to_live) = (&self.collection.cache, self.collection.layout.time_to_live);
         let item = match old {
-            Some(old) if context.is_dry_run() || old.bytes == indexed.bytes => {
+            Some(old)
+                if context.is_dry_run() || old.bytes == indexed.bytes && !self.collection.is_stale(key).await? =>
+            {
                 return Ok(Encoded { bytes: indexed.bytes, revision: old.revision });
             }
             Some(old) => {
-                let _timer = self.time("update", context);
-                cache.update(key, old.revision, indexed, time_to_live).await?
+                self.measure("update", context).end(cache.update(key, old.revision, indexed, time_to_live).await)?
             }
             None if context.is_dry_run() => {
                 let taken = self.read(key, Freshness::Latest).await?.is_some();
@@ -175,10 +176,7 @@ impl Store {
                     Ok(Encoded { bytes: indexed.bytes, revision: claimed })
                 };
             }
-            None => {
-                let _timer = self.time("create", context);
-                cache.create(key, indexed, time_to_live).await?
-            }
+            None => self.measure("create", context).end(cache.create(key, indexed, time_to_live).await)?,
         };
         Ok(Encoded::from(&*item))
     }

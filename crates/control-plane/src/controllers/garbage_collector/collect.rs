@@ -18,6 +18,8 @@ const CONCURRENT_EDITS: usize = 32;
 pub(super) struct Collector<'a> {
     pub(super) client: &'a Client,
     pub(super) graph: &'a Graph,
+    /// Why the graph may lack some dependents.
+    pub(super) blind_spot: Option<&'a ApiError>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,6 +54,10 @@ impl Collector<'_> {
     }
 
     async fn release(&self, node: &Node, finalizer: &str) -> Result<()> {
+        // A dependent that is unknown now, and so is not orphaned, would be deleted later.
+        if let Some(error) = self.blind_spot {
+            return Err(error.clone());
+        }
         edit_metadata(self.api(node), &node.object, |object| object.finalizers.retain(|held| held != finalizer)).await
     }
 

@@ -12,10 +12,12 @@ use std::time::Duration;
 
 use futures::future::{join_all, select_all};
 use keelson_apimachinery::meta::{GroupResource, Object, ObjectMeta};
+use keelson_apimachinery::status::ApiError;
 use keelson_apiserver::Result;
 use keelson_apiserver::client::{Client, Event, Watch};
 use keelson_apiserver::registry::Endpoint;
 use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
 
 use self::collect::Collector;
 use self::graph::Graph;
@@ -26,8 +28,14 @@ use super::queue::{Queue, WATCH_RETRY};
 const GATHER: Duration = Duration::from_millis(5);
 
 pub(super) async fn run(client: Client, mut catalog_changes: watch::Receiver<u64>) {
-    let mut follower =
-        Follower { client, watches: BTreeMap::new(), graph: Graph::default(), queue: Queue::default(), outdated: true };
+    let mut follower = Follower {
+        client,
+        watches: BTreeMap::new(),
+        graph: Graph::default(),
+        queue: Queue::default(),
+        outdated: true,
+        blind_spot: None,
+    };
     loop {
         follower.outdated |= catalog_changes.has_changed().unwrap_or(false);
         catalog_changes.mark_unchanged();
@@ -38,12 +46,15 @@ pub(super) async fn run(client: Client, mut catalog_changes: watch::Receiver<u64
         if follower.outdated {
             continue;
         }
-        let Follower { client, graph, queue, .. } = &follower;
-        let (collector, uids) = (Collector { client, graph }, queue.take());
+        let Follower { client, graph, queue, blind_spot, .. } = &follower;
+        let (collector, uids) =
+            (Collector { client, graph, blind_spot: blind_spot.as_ref().map(|(error, _)| error) }, queue.take());
         join_all(uids.iter().map(|uid| queue.attempt("garbage-collector", uid, collector.look_at(uid)))).await;
         if uids.is_empty() {
+            let retry = follower.blind_spot.as_ref().map(|(_, due)| *due);
             tokio::select! {
                 () = follower.wait() => {}
+                () = sleep_until(retry.unwrap_or_else(Instant::now)), if retry.is_some() => follower.outdated = true,
                 Ok(()) = catalog_changes.changed() => follower.outdated = true,
             }
             tokio::time::sleep(GATHER).await;
@@ -58,6 +69,8 @@ struct Follower {
     queue: Queue,
     /// Whether the watches may not be those of the resources that are served.
     outdated: bool,
+    /// Why some resource cannot be watched, as when an object cannot be decrypted, and when to try again.
+    blind_spot: Option<(ApiError, Instant)>,
 }
 
 struct Followed {
@@ -80,9 +93,12 @@ impl Follower {
             self.graph.forget(&dropped.endpoint, &self.queue);
         }
         resources.retain(|name, _| !self.watches.contains_key(name));
+        self.blind_spot = None;
         for (name, endpoint) in resources {
-            let watch = Some(self.client.dynamic(Arc::clone(&endpoint)).watch("").await?);
-            self.watches.insert(name, Followed { endpoint, watch });
+            match self.client.dynamic(Arc::clone(&endpoint)).watch("").await {
+                Ok(watch) => drop(self.watches.insert(name, Followed { endpoint, watch: Some(watch) })),
+                Err(error) => self.blind_spot = Some((error, Instant::now() + WATCH_RETRY)),
+            }
         }
         self.outdated = false;
         Ok(())

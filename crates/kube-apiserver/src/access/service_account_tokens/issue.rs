@@ -64,7 +64,9 @@ impl Action for IssueToken {
             request.spec.audiences.clone_from(&self.audiences);
         }
         let now = Timestamp::now();
-        let token = self.sign(scope, &request.spec.audiences, now.as_second(), seconds)?;
+        let id = uuid::Uuid::new_v4().to_string();
+        let token = self.sign(scope, &id, &request.spec.audiences, now.as_second(), seconds)?;
+        context.notes().annotate("authentication.kubernetes.io/issued-credential-id", format!("JTI={id}"));
         let expiry = now.checked_add(SignedDuration::from_secs(seconds)).map_err(ApiError::internal)?;
         request.status = TokenRequestStatus { token, expiration_timestamp: expiry.into() };
         request.spec.expiration_seconds = Some(seconds);
@@ -91,7 +93,7 @@ impl IssueToken {
         Ok(granted)
     }
 
-    fn sign(&self, mut scope: Scope, audiences: &[String], now: i64, mut seconds: i64) -> Result<String> {
+    fn sign(&self, mut scope: Scope, id: &str, audiences: &[String], now: i64, mut seconds: i64) -> Result<String> {
         let is_mounted = scope.pod.is_some()
             && seconds == MOUNTED_LIFETIME_SECONDS
             && audiences.iter().all(|audience| self.audiences.contains(audience));
@@ -105,7 +107,7 @@ impl IssueToken {
             "iat": now,
             "nbf": now,
             "exp": now + seconds,
-            "jti": uuid::Uuid::new_v4().to_string(),
+            "jti": id,
             SCOPE_CLAIM: scope,
         });
         self.key.sign(&claims).map_err(ApiError::internal)

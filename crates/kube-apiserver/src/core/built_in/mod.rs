@@ -40,13 +40,24 @@ pub(super) fn keep(environment: &Environment, config: &Config) {
     if let Some(endpoints) = endpoints.clone() {
         environment.on_stop(async move { report(endpoints.withdraw().await) });
     }
+    let leaving = environment.leaving();
     environment.spawn(async move {
-        loop {
-            if let Some(endpoints) = &endpoints {
-                report(endpoints.reconcile().await);
+        let rounds = async {
+            loop {
+                if let Some(endpoints) = &endpoints {
+                    report(endpoints.reconcile().await);
+                }
+                tokio::time::sleep(PAUSE).await;
+                report(keeper.restore().await);
             }
-            tokio::time::sleep(PAUSE).await;
-            report(keeper.restore().await);
+        };
+        tokio::select! {
+            () = rounds => {}
+            () = leaving => {}
+        }
+        // If the shutdown has a delay, clients are to use it to turn elsewhere.
+        if let Some(endpoints) = &endpoints {
+            report(endpoints.withdraw().await);
         }
     });
 }
