@@ -97,7 +97,12 @@ proptest! {
             prop_assert_eq!(json::to_value(&*from_tree), tree);
 
             protobuf::read(&message(&*original), &mut *from_message).unwrap();
-            prop_assert_eq!(json::to_string(&*from_message), text);
+            prop_assert_eq!(&json::to_string(&*from_message), &text);
+            let mut transcoded = Vec::new();
+            match json::transcode(&message(&*original), original.info(), original.types(), &mut transcoded) {
+                true => prop_assert_eq!(String::from_utf8(transcoded).unwrap(), text),
+                false => prop_assert!(transcoded.is_empty() && !["Pod", "Deployment", "Node"].contains(&name)),
+            }
             prop_assert_eq!(message(&*from_message), message(&*original), "{}", name);
         }
     }

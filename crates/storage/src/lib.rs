@@ -34,8 +34,8 @@ mod snapshot;
 mod storage;
 
 pub use cache::{
-    Cache, Change, Filter, Freshness, Indexed, Indexer, Item, ListRequest, Packed, Page, WatchEvent, WatchRequest,
-    WatchStart, Watcher,
+    Cache, Change, Filter, Freshness, Indexed, Indexer, Item, ListRequest, Mark, Packed, Page, WatchEvent,
+    WatchRequest, WatchStart, Watcher,
 };
 pub use embedded::{EmbeddedStorage, OpenError};
 pub use error::{BoxError, Result, StorageError};

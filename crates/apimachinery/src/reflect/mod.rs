@@ -14,8 +14,8 @@ use std::any::Any;
 
 pub use info::{Described, FieldInfo, StructInfo, Type};
 pub use keelson_apimachinery_derive::Reflect;
-pub(crate) use node::{Entries, untagged_choice};
 pub use node::{ListNode, MapNode, Node};
+pub(crate) use node::{printed, untagged_choice};
 use serde_json::Value;
 
 /// A value whose layout can be inspected and filled in at run time.

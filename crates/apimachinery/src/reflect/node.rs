@@ -204,13 +204,13 @@ impl<'a> MapNode<'a> {
 }
 
 /// The keys and values that JSON shows of a struct or map.
-pub(crate) enum Entries<'a> {
+enum Entries<'a> {
     Map(Box<dyn Iterator<Item = (&'a str, &'a dyn Reflect)> + 'a>),
     Struct { fields: &'a dyn Struct, next: usize, inlined: Option<Box<Entries<'a>>> },
 }
 
 impl<'a> Entries<'a> {
-    pub(crate) fn of_struct(fields: &'a dyn Struct) -> Self {
+    fn of_struct(fields: &'a dyn Struct) -> Self {
         Self::Struct { fields, next: 0, inlined: None }
     }
 }
@@ -245,7 +245,7 @@ impl<'a> Iterator for Entries<'a> {
 }
 
 /// What JSON shows of a field: nothing, `null` for Go's nil list or map, or the value.
-fn printed<'a>(field: &FieldInfo, value: &'a dyn Reflect) -> Option<&'a dyn Reflect> {
+pub(crate) fn printed<'a>(field: &FieldInfo, value: &'a dyn Reflect) -> Option<&'a dyn Reflect> {
     match value.view() {
         view if field.omit_empty && is_empty(view) => None,
         View::Opaque(opaque) if field.omit_zero && matches!(opaque.node(), Node::Null) => None,

@@ -108,8 +108,10 @@ impl Writer {
         let (mut length, mut scratch) = (list_head.len(), Vec::new());
         for item in self.items.as_slice() {
             scratch.clear();
-            self.write_item(item, &mut scratch)?;
-            length += scratch.len();
+            length += match self.known_length(item) {
+                Some(known) => wire::field_length(ITEMS_TAG, known),
+                None => self.write_item(item, &mut scratch).map(|()| scratch.len())?,
+            };
         }
         protobuf::write_envelope_head(&types.api_version, &types.kind, &mut self.head);
         wire::write_header(2, length, &mut self.head);
@@ -117,10 +119,18 @@ impl Writer {
         Ok(())
     }
 
+    fn known_length(&self, item: &Encoded) -> Option<usize> {
+        (self.output.shape == Shape::Whole).then(|| item.message_length())?
+    }
+
     fn write_item(&self, item: &Encoded, out: &mut Vec<u8>) -> Result<()> {
         let write = |out: &mut Vec<u8>| self.output.write_item(&self.endpoint, item, !self.endpoint.is_typed(), out);
         if self.output.format.media != Media::Protobuf {
             out.extend_from_slice(self.separator);
+            return write(out);
+        }
+        if let Some(length) = self.known_length(item) {
+            wire::write_header(ITEMS_TAG, length, out);
             return write(out);
         }
         let mut written = Ok(());

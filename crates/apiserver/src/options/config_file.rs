@@ -77,6 +77,7 @@ pub(crate) struct Reloading<T> {
     /// Each with its flag. A fault in their content is reported as one of the first.
     files: Vec<(&'static str, PathBuf)>,
     parse: Parse<T>,
+    state: Mutex<State<T>>,
 }
 
 struct State<T> {

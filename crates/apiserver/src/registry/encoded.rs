@@ -107,12 +107,17 @@ impl Encoded {
 
     /// Appends the JSON. The items of a built-in list go without their type.
     pub(crate) fn write_json(&self, kind: &dyn Kind, with_type: bool, out: &mut Vec<u8>) -> Result<()> {
-        if self.bytes.starts_with(protobuf::MAGIC) {
-            let mut object = self.decode(kind)?;
-            if !with_type {
-                *object.types_mut() = TypeMeta::default();
+        if let Some(envelope) = self.envelope()? {
+            let types =
+                if with_type { TypeMeta::new(envelope.api_version, envelope.kind) } else { TypeMeta::default() };
+            let mut message = Vec::with_capacity(self.bytes.len() + 32);
+            self.write_message(kind, &mut message)?;
+            let info = kind.new_object(envelope.api_version).map(|empty| empty.info());
+            if !info.is_some_and(|info| json::transcode(&message, info, &types, out)) {
+                let mut object = self.decode(kind)?;
+                *object.types_mut() = types;
+                json::write(&*object, out);
             }
-            json::write(&*object, out);
             return Ok(());
         }
         let (head, rest) = self.split_json()?;
@@ -134,30 +139,38 @@ impl Encoded {
             protobuf::write(&*self.decode(kind)?, out);
             return Ok(());
         };
-        let mut fields = Fields::of(envelope.message);
-        let Some(Ok((METADATA_TAG, Field::Bytes(metadata)))) = fields.next() else {
-            return Err(ApiError::internal("a stored object does not begin with its metadata"));
-        };
-        let (before, after) = around_resource_version(metadata);
-        wire::write_message(METADATA_TAG, out, |out| {
-            out.extend_from_slice(before);
-            wire::write_bytes(RESOURCE_VERSION_TAG, self.resource_version().as_bytes(), out);
-            out.extend_from_slice(after);
-        });
-        out.extend_from_slice(fields.rest());
+        let ([before, after, rest], version) = (around_resource_version(envelope.message)?, self.resource_version());
+        let metadata_length = before.len() + wire::field_length(RESOURCE_VERSION_TAG, version.len()) + after.len();
+        wire::write_header(METADATA_TAG, metadata_length, out);
+        out.extend_from_slice(before);
+        wire::write_bytes(RESOURCE_VERSION_TAG, version.as_bytes(), out);
+        out.extend_from_slice(after);
+        out.extend_from_slice(rest);
         Ok(())
+    }
+
+    /// How many bytes [`write_message`](Self::write_message) appends, if that is known without writing them.
+    pub(crate) fn message_length(&self) -> Option<usize> {
+        let [before, after, rest] = around_resource_version(self.envelope().ok()??.message).ok()?;
+        let digits = self.revision.checked_ilog10().map_or(0, |log| log as usize + 1);
+        let metadata_length = before.len() + wire::field_length(RESOURCE_VERSION_TAG, digits) + after.len();
+        Some(wire::field_length(METADATA_TAG, metadata_length) + rest.len())
     }
 }
 
-/// The encoded metadata before its `resourceVersion` field, and after it.
-fn around_resource_version(metadata: &[u8]) -> (&[u8], &[u8]) {
+/// Of a message: the metadata before its `resourceVersion` field, the metadata after it, and all other fields.
+fn around_resource_version(message: &[u8]) -> Result<[&[u8]; 3]> {
+    let mut outer = Fields::of(message);
+    let Some(Ok((METADATA_TAG, Field::Bytes(metadata)))) = outer.next() else {
+        return Err(ApiError::internal("a stored object does not begin with its metadata"));
+    };
     let mut fields = Fields::of(metadata);
     loop {
         let before = &metadata[..metadata.len() - fields.rest().len()];
         match fields.next() {
-            Some(Ok((RESOURCE_VERSION_TAG, _))) => return (before, fields.rest()),
+            Some(Ok((RESOURCE_VERSION_TAG, _))) => return Ok([before, fields.rest(), outer.rest()]),
             Some(Ok(_)) => {}
-            _ => return (metadata, &[]),
+            _ => return Ok([metadata, &[], outer.rest()]),
         }
     }
 }

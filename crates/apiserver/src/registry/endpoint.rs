@@ -205,6 +205,7 @@ impl Endpoint {
         page.prefix = only_key.unwrap_or_else(|| prefix.clone());
         page.start = page.start.map(|start| format!("{prefix}{start}"));
         let unindexed = selection.unindexed().cloned();
+        page.mark = selection.mark();
         page.filter = selection.into_filter(collection);
         let page = collection.cache.list(page).await.map_err(storage_error)?;
         let mut items: Vec<_> = page.items.iter().map(|item| Encoded::from(&**item)).collect();
@@ -231,6 +232,7 @@ impl Endpoint {
             prefix: collection.prefix_in(&context.namespace)?,
             exact_key: selection.only_key(collection, &context.namespace, self.namespaced),
             start,
+            mark: selection.mark(),
             filter: selection.into_filter(collection),
         };
         Ok(collection.cache.watch(request).await)

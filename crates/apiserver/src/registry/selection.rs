@@ -6,7 +6,7 @@ use keelson_apimachinery::go_format::quote;
 use keelson_apimachinery::meta::ObjectMeta;
 use keelson_apimachinery::selector::{FieldRequirement, FieldSelector, Selector};
 use keelson_apimachinery::status::ApiError;
-use keelson_storage::{Filter, Item};
+use keelson_storage::{Filter, Item, Mark};
 
 use super::collection::{Collection, split_key};
 use super::{Endpoint, Unindexed};
@@ -44,6 +44,16 @@ impl Selection {
     pub(crate) fn only_key(&self, collection: &Collection, namespace: &str, namespaced: bool) -> Option<String> {
         let name = self.fields.exact_match(NAME).filter(|_| namespaced != namespace.is_empty())?;
         collection.key(namespace, name).ok()
+    }
+
+    /// A field or else a label that every selected object has. Empty fields are not indexed.
+    pub(crate) fn mark(&self) -> Option<Mark> {
+        let mut fields = self.fields.requirements().iter().filter(|field| ![NAME, NAMESPACE].contains(&&*field.field));
+        let field = fields.find(|field| !field.negated && !field.value.is_empty());
+        let label = |key| Some(Mark::new(key, self.labels.exact_match(key)?));
+        field
+            .map(|field| Mark::new(&field.field, &field.value))
+            .or_else(|| self.labels.requirements().iter().find_map(|requirement| label(requirement.key())))
     }
 
     pub(crate) fn into_filter(self, collection: &Collection) -> Option<Filter> {

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tokio::time::Instant;
-
 use super::event::{State, Transition};
 use super::history::History;
-use super::{Item, ListRequest, Page};
+use super::marks::Signature;
+use super::{Item, ListRequest, Mark, Page};
 use crate::snapshot::{Span, Undo, key_after, rewind};
 use crate::{Result, Revision, StorageError};
 
@@ -19,7 +18,7 @@ pub(super) struct Update {
 }
 
 pub(super) struct Contents {
-    items: BTreeMap<Arc<str>, Arc<Item>>,
+    items: BTreeMap<Arc<str>, (Signature, Arc<Item>)>,
     unreadable: BTreeMap<Arc<str>, StorageError>,
     pub(super) history: History,
 }
@@ -32,25 +31,20 @@ impl Contents {
     /// Changes the present without recording it in the history.
     pub(super) fn set(&mut self, Update { key, revision, state }: Update) -> Transition {
         let before = match &state {
-            Ok(Some(item)) => self.items.insert(Arc::clone(&key), Arc::clone(item)),
+            Ok(Some(item)) => self.items.insert(Arc::clone(&key), (Signature::of(item), Arc::clone(item))),
             _ => self.items.remove(&key),
         };
         let fault = match &state {
             Err(error) => self.unreadable.insert(Arc::clone(&key), error.clone()),
             Ok(_) => self.unreadable.remove(&key),
         };
-        Transition::new(key, revision, fault.map_or(Ok(before), Err), state)
+        Transition::new(key, revision, fault.map_or(Ok(before.map(|(_, item)| item)), Err), state)
     }
 
     /// Fails if an object in the span is there but cannot be shown.
     pub(super) fn check_decrypted(&self, span: &Span) -> Result<()> {
         let found = self.unreadable.range::<str, _>(span.bounds()).find(|(_, error)| error.is_undecryptable());
         found.map_or(Ok(()), |(_, error)| Err(error.clone()))
-    }
-
-    pub(super) fn apply(&mut self, update: Update, now: Instant) {
-        let transition = self.set(update);
-        self.history.push(transition, now);
     }
 
     /// The item at a revision or, given `None`, now.
@@ -62,25 +56,33 @@ impl Contents {
         }
         match self.unreadable.get(key) {
             Some(error) => Err(error.clone()),
-            None => Ok(self.items.get(key).cloned()),
+            None => Ok(self.items.get(key).map(|(_, item)| Arc::clone(item))),
         }
     }
 
-    /// The items of a span at a revision, in key order.
+    /// The items of a span at a revision, in key order. Some that lack `mark` may be left out.
     pub(super) fn snapshot<'a>(
         &'a self,
         span: &Span,
         revision: Revision,
+        mark: Option<Mark>,
     ) -> Result<impl Iterator<Item = &'a Arc<Item>> + use<'a>> {
         self.check_decrypted(span)?;
-        Ok(rewind(self.items.range::<str, _>(span.bounds()), self.undo(span, revision)?))
+        let current = self.items.range::<str, _>(span.bounds());
+        let current = current.filter(move |(_, (signature, _))| mark.is_none_or(|mark| signature.may_have(mark)));
+        Ok(rewind(current.map(|(key, (_, item))| (key, item)), self.undo(span, revision)?))
     }
 
     pub(super) fn page(&self, request: &ListRequest, revision: Revision) -> Result<Page> {
-        let mut rest = self.snapshot(&Span::new(&request.prefix, request.start.as_deref()), revision)?;
-        let selected = rest.by_ref().filter(|item| request.selects(item));
+        let span = Span::new(&request.prefix, request.start.as_deref());
+        let selected = self.snapshot(&span, revision, request.mark)?.filter(|item| request.selects(item));
         let items: Vec<_> = selected.take(request.page_size()).cloned().collect();
-        let next = rest.next().and(items.last()).map(|last| key_after(last.key()));
+        let next = match items.last().filter(|_| items.len() == request.page_size()).map(|last| key_after(last.key())) {
+            Some(next) if self.snapshot(&Span::new(&request.prefix, Some(&next)), revision, None)?.next().is_some() => {
+                Some(next)
+            }
+            _ => None,
+        };
         let remaining = match &next {
             Some(next) if request.filter.is_none() => {
                 Some(self.count(&Span::new(&request.prefix, Some(next)), revision)?)

@@ -1,9 +1,11 @@
 //! The watch cache: the objects of one resource in memory, with their recent history.
 
+mod audience;
 mod contents;
 mod event;
 mod history;
 mod item;
+mod marks;
 mod packed;
 mod replica;
 mod request;
@@ -18,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use event::{Change, WatchEvent};
 pub use item::{Filter, Indexed, Indexer, Item};
+pub use marks::Mark;
 pub use packed::Packed;
 pub use request::{Freshness, ListRequest, Page, WatchRequest, WatchStart};
 pub use watcher::Watcher;

@@ -5,11 +5,11 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::Freshness;
+use super::audience::Audience;
 use super::contents::{Contents, Update};
 use super::event::Transition;
 use super::history::{History, Position};
@@ -36,8 +36,8 @@ pub(super) struct Replica {
     failure: OnceLock<StorageError>,
     /// Where watchers stop, once the cache is closed.
     closed_at: OnceLock<Position>,
-    /// Wakes the watchers.
-    pub(super) changed: Notify,
+    /// Locked after `contents`, if both are.
+    pub(super) audience: Mutex<Audience>,
 }
 
 impl Replica {
@@ -73,7 +73,7 @@ impl Replica {
             revision: AtomicU64::new(batch.revision),
             failure: OnceLock::new(),
             closed_at: OnceLock::new(),
-            changed: Notify::new(),
+            audience: Mutex::new(Audience::new(prefix)),
         })
     }
 
@@ -94,18 +94,25 @@ impl Replica {
     /// Applies what the feed has received, without waiting for more. A failure is recorded, and ends the watchers.
     pub(super) fn catch_up(&self) {
         let turn = self.catching_up.lock();
-        match self.feed.drain() {
+        let batch = match self.feed.drain() {
             Ok(batch) if batch.mutations.is_empty() => return self.revision.store(batch.revision, Ordering::Release),
-            Ok(batch) => {
-                let updates: Vec<_> = batch.mutations.into_iter().map(|next| decode(&self.decoder, next)).collect();
-                let (mut contents, now) = (self.contents.write(), Instant::now());
-                updates.into_iter().for_each(|update| contents.apply(update, now));
-                self.revision.store(batch.revision, Ordering::Release);
+            Ok(batch) => batch,
+            Err(error) => {
+                self.failure.get_or_init(|| error);
+                return self.audience.lock().wake_all();
             }
-            Err(error) => drop(self.failure.set(error)),
+        };
+        let updates: Vec<_> = batch.mutations.into_iter().map(|next| decode(&self.decoder, next)).collect();
+        let (mut contents, now, mut to_wake) = (self.contents.write(), Instant::now(), Vec::new());
+        let audience = self.audience.lock();
+        for update in updates {
+            let change = contents.set(update);
+            audience.tell(&change, contents.history.end(), &mut to_wake);
+            contents.history.push(change, now);
         }
-        drop(turn);
-        self.changed.notify_waiters();
+        self.revision.store(batch.revision, Ordering::Release);
+        drop((audience, contents, turn));
+        to_wake.iter().for_each(|bell| bell.rung.notify_one());
     }
 
     /// Waits until the contents are fresh enough.
@@ -186,7 +193,7 @@ impl Replica {
             tracing::debug!(%error, "Watches end without the last changes");
         }
         self.closed_at.get_or_init(|| self.contents.read().history.end());
-        self.changed.notify_waiters();
+        self.audience.lock().wake_all();
     }
 }
 

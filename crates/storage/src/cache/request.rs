@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Filter, Item};
+use super::{Filter, Item, Mark};
 use crate::Revision;
 
 /// Which state of the store a read may show.
@@ -35,6 +35,8 @@ pub struct ListRequest {
     pub freshness: Freshness,
     /// Only items that pass this.
     pub filter: Option<Filter>,
+    /// What every item that passes the filter has. It spares looking at most others.
+    pub mark: Option<Mark>,
 }
 
 impl ListRequest {
@@ -83,6 +85,8 @@ pub struct WatchRequest {
     pub start: WatchStart,
     /// Only items that pass this. One that comes to pass it is added, and one that ceases to is deleted.
     pub filter: Option<Filter>,
+    /// What every item that passes the filter has. It spares looking at most others.
+    pub mark: Option<Mark>,
 }
 
 impl WatchRequest {

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
-use super::history::Position;
+use super::audience::Bell;
+use super::history::{History, Position};
 use super::replica::Replica;
-use super::{Change, Freshness, Item, WatchEvent, WatchRequest, WatchStart};
+use super::{Change, Freshness, Item, Mark, WatchEvent, WatchRequest, WatchStart};
 use crate::snapshot::Span;
 use crate::{Result, Revision, StorageError};
 
@@ -13,6 +14,7 @@ use crate::{Result, Revision, StorageError};
 pub struct Watcher {
     replica: Arc<Replica>,
     request: WatchRequest,
+    bell: Arc<Bell>,
     phase: Phase,
     position: Position,
     /// Changes up to this revision are not reported.
@@ -38,24 +40,24 @@ impl Watcher {
         let span = request.exact_key.as_deref().map_or_else(|| Span::new(&request.prefix, None), Span::only);
         contents.check_decrypted(&span)?;
         let phase = if let WatchStart::WithInitial(_) = request.start {
-            let items = contents.snapshot(&span, after)?.filter(|item| request.selects(item));
+            let items = contents.snapshot(&span, after, request.mark)?.filter(|item| request.selects(item));
             Phase::Initial(items.cloned().collect::<Vec<_>>().into_iter())
         } else {
             Phase::Following
         };
-        drop(contents);
-        Ok(Self { replica, request, phase, position, after, reached: after })
+        let mut audience = replica.audience.lock();
+        let mark = Mark::wanted_by(&request, &audience.prefix);
+        let bell = audience.join(mark, position);
+        drop((audience, contents));
+        Ok(Self { replica, request, bell, phase, position, after, reached: after })
     }
 
     /// Waits for the next event. After an error, or once the cache is closed, it returns `None`. Cancel-safe.
     pub async fn next(&mut self) -> Option<Result<WatchEvent>> {
         tokio::task::coop::consume_budget().await;
-        let replica = Arc::clone(&self.replica);
         loop {
-            // Made before looking, so that a change in between is not missed.
-            let changed = replica.changed.notified();
             match self.try_next() {
-                None if !matches!(self.phase, Phase::Ended) => changed.await,
+                None if !matches!(self.phase, Phase::Ended) => self.bell.rung.notified().await,
                 outcome => return outcome,
             }
         }
@@ -76,10 +78,16 @@ impl Watcher {
         }
     }
 
+    /// Where to go on looking: past the changes that the bell has not been rung for.
+    fn resumption(&self, history: &History) -> Position {
+        self.bell.first_unseen().unwrap_or(history.end()).max(self.position)
+    }
+
     fn advance(&mut self) -> Result<Option<WatchEvent>> {
         // Read before the history, which by then holds all that came before the end.
         let (closed_at, failure) = (self.replica.closed_at(), self.replica.failure());
         let (contents, _) = self.replica.read();
+        self.position = self.resumption(&contents.history);
         let compacted = || StorageError::Compacted { requested: self.reached, oldest: contents.history.oldest() };
         for change in contents.history.since(self.position).ok_or_else(compacted)? {
             if closed_at.is_some_and(|end| self.position >= end) {
@@ -98,6 +106,7 @@ impl Watcher {
                 }
             }
         }
+        self.bell.all_seen();
         if closed_at.is_some() {
             self.phase = Phase::Ended;
             return Ok(None);
@@ -114,9 +123,15 @@ impl Watcher {
         }
         self.replica.catch_up();
         let (contents, current) = self.replica.read();
-        match contents.history.since(self.position) {
+        match contents.history.since(self.resumption(&contents.history)) {
             Some(mut pending) => pending.next().map_or(current, |change| change.revision - 1).max(self.after),
             None => self.reached,
         }
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.replica.audience.lock().leave(&self.bell);
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use keelson_storage::{
-    Cache, Filter, Freshness, ListRequest, MemoryStorage, Storage, StorageError, WatchEvent, WatchRequest, WatchStart,
-    Watcher,
+    Cache, Filter, Freshness, ListRequest, Mark, MemoryStorage, Storage, StorageError, WatchEvent, WatchRequest,
+    WatchStart, Watcher,
 };
 use tokio::time::{Instant, advance};
 
@@ -141,6 +141,54 @@ async fn an_item_comes_and_goes_as_it_passes_the_filter() {
         set(&*store, key, value).await;
     }
     assert_eq!(events(&mut watcher, 3).await, ["added /r/1=red@4", "modified /r/1=redder@5", "deleted /r/1=redder@6"]);
+}
+
+#[tokio::test]
+async fn a_mark_changes_no_answer() {
+    let (store, cache) = cache_with(&[]).await;
+    let filter: Option<Filter> = Some(Arc::new(|item| item.labels().get("value") == Some("red")));
+    let mark = Some(Mark::new("value", "red"));
+    let watch = |prefix: &str, mark| {
+        cache.watch(WatchRequest { prefix: prefix.into(), filter: filter.clone(), mark, ..WatchRequest::default() })
+    };
+    let list = |freshness, mark| {
+        cache.list(ListRequest { freshness, filter: filter.clone(), mark, limit: Some(2), ..ListRequest::default() })
+    };
+    let drain =
+        |watcher: &mut Watcher| Vec::from_iter(std::iter::from_fn(|| watcher.try_next()).map(|e| format!("{e:?}")));
+    // The first has no mark at all, the second that of its folder, and the third that of the label.
+    let mut watchers =
+        [watch("/r/a", None).await, watch("/r/a/", None).await, watch("/r/a", mark).await].map(Result::unwrap);
+    let (mut random, mut seen) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..300 {
+        let key = format!("/r/{}/{}", random.choice(["a", "b"]).unwrap(), random.u8(..4));
+        let revision = set(&*store, &key, random.choice(["red", "blue", "green"]).unwrap()).await;
+        let past = Freshness::Exact(revision.saturating_sub(random.u64(..5)).max(1));
+        let (plain, marked) = (list(past, None).await.unwrap(), list(past, mark).await.unwrap());
+        assert_eq!((contents(&marked), &marked.next), (contents(&plain), &plain.next));
+        if random.bool() {
+            let [all, by_folder, by_label] = watchers.each_mut().map(drain);
+            assert_eq!((&by_folder, &by_label), (&all, &all));
+            assert_eq!(watchers.each_ref().map(Watcher::progress), [revision; 3]);
+            seen += all.len();
+        }
+    }
+    assert!(seen > 50, "{seen}");
+}
+
+#[tokio::test]
+async fn a_watcher_outlasts_any_number_of_changes_that_cannot_concern_it() {
+    let (store, cache) = cache_with(&[]).await;
+    let mut watcher =
+        cache.watch(WatchRequest { prefix: "/r/quiet/".into(), ..WatchRequest::default() }).await.unwrap();
+    assert!(watcher.try_next().is_none());
+    let large = "x".repeat(1 << 20);
+    for _ in 0..40 {
+        set(&*store, "/r/busy/1", &large).await;
+        cache.get("/r/busy/1", Freshness::Latest).await.unwrap();
+    }
+    set(&*store, "/r/quiet/1", "a").await;
+    assert_eq!(events(&mut watcher, 1).await, ["added /r/quiet/1=a@42"]);
 }
 
 #[tokio::test]

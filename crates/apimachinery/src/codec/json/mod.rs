@@ -3,6 +3,7 @@
 mod read;
 mod report;
 mod text;
+mod transcode;
 mod write;
 
 pub use report::Finding;
@@ -10,6 +11,7 @@ use serde::de::DeserializeSeed;
 use serde_json::Value;
 pub(crate) use text::compact;
 pub use text::indent;
+pub use transcode::transcode;
 pub use write::write;
 
 use self::read::Seed;

@@ -2,88 +2,140 @@
 
 use std::io::Write;
 
-use crate::reflect::{Entries, Node, Reflect, View, untagged_choice};
+use crate::reflect::{Map, Node, Reflect, Struct, View, printed, untagged_choice};
 
 /// Appends the compact JSON of `value` to `out`.
 pub fn write(value: &dyn Reflect, out: &mut Vec<u8>) {
     match value.view() {
-        View::String(text) => string(text, out),
+        View::String(text) => string(text.as_bytes(), out),
         View::Pointer(inner) => write(inner, out),
         View::List(list) => {
             out.push(b'[');
-            for (index, element) in (0..list.count()).filter_map(|index| list.element(index)).enumerate() {
-                if index > 0 {
-                    out.push(b',');
-                }
+            for element in (0..list.count()).filter_map(|index| list.element(index)) {
+                separate(out);
                 write(element, out);
             }
             out.push(b']');
         }
-        View::Map(map) => object(Entries::Map(map.entries()), out),
         View::Struct(fields) if fields.info().untagged => write(untagged_choice(fields), out),
-        View::Struct(fields) => object(Entries::of_struct(fields), out),
+        view @ (View::Map(_) | View::Struct(_)) => {
+            out.push(b'{');
+            members(view, out);
+            out.push(b'}');
+        }
         View::Opaque(opaque) if let Some(text) = opaque.json_text() => out.extend_from_slice(text.as_bytes()),
-        _ => node(&Node::of(value), out),
+        _ => match Node::of(value) {
+            Node::String(text) => string(text.as_bytes(), out),
+            Node::Bool(flag) => boolean(flag, out),
+            Node::Int(number) => integer(number, out),
+            Node::Float(number) => float(number, out),
+            other => drop(serde_json::to_writer(out, &other)),
+        },
     }
 }
 
-fn object(entries: Entries<'_>, out: &mut Vec<u8>) {
-    out.push(b'{');
-    for (index, (key, value)) in entries.enumerate() {
-        if index > 0 {
-            out.push(b',');
-        }
-        string(key, out);
+fn members(view: View<'_>, out: &mut Vec<u8>) {
+    match view {
+        View::Map(map) => entries(map, out),
+        View::Struct(value) => fields(value, out),
+        _ => {}
+    }
+}
+
+fn entries(map: &dyn Map, out: &mut Vec<u8>) {
+    for (key, value) in map.entries() {
+        separate(out);
+        string(key.as_bytes(), out);
         out.push(b':');
         write(value, out);
     }
-    out.push(b'}');
 }
 
-fn node(node: &Node<'_>, out: &mut Vec<u8>) {
-    match node {
-        Node::String(text) => string(text, out),
-        Node::Float(number) if number.is_finite() => float(*number, out),
-        other => drop(serde_json::to_writer(out, other)),
+fn fields(value: &dyn Struct, out: &mut Vec<u8>) {
+    for (index, field) in value.info().fields.iter().enumerate() {
+        let Some(value) = value.get(index) else { continue };
+        if field.inline {
+            members(value.view(), out);
+        } else if let Some(value) = printed(field, value) {
+            separate(out);
+            string(field.name.as_bytes(), out);
+            out.push(b':');
+            write(value, out);
+        }
     }
 }
 
-fn float(number: f64, out: &mut Vec<u8>) {
+/// Appends a comma, unless an array or object has just been opened.
+pub(super) fn separate(out: &mut Vec<u8>) {
+    if !matches!(out.last(), Some(b'[' | b'{')) {
+        out.push(b',');
+    }
+}
+
+/// Appends what precedes the value of a member whose name needs no escapes.
+pub(super) fn member_name(name: &str, out: &mut Vec<u8>) {
+    separate(out);
+    out.push(b'"');
+    out.extend_from_slice(name.as_bytes());
+    out.extend_from_slice(b"\":");
+}
+
+pub(super) fn boolean(flag: bool, out: &mut Vec<u8>) {
+    out.extend_from_slice(if flag { b"true" } else { b"false" });
+}
+
+pub(super) fn integer(number: i64, out: &mut Vec<u8>) {
     // Writing to a Vec cannot fail.
+    let _ = serde_json::to_writer(out, &number);
+}
+
+pub(super) fn float(number: f64, out: &mut Vec<u8>) {
     let _ = match number.abs() {
+        size if !size.is_finite() => out.write_all(b"null"),
         1e21.. => out.write_all(format!("{number:e}").replace('e', "e+").as_bytes()),
         size if size != 0.0 && size < 1e-6 => write!(out, "{number:e}"),
         _ => write!(out, "{number}"),
     };
 }
 
-fn string(text: &str, out: &mut Vec<u8>) {
-    // 0xE2 starts U+2028 and U+2029, among others.
-    let may_need_escape = |byte: u8| matches!(byte, ..0x20 | b'"' | b'\\' | b'<' | b'>' | b'&' | 0xE2);
+/// 0xE2 starts U+2028 and U+2029, among others.
+const MAY_NEED_ESCAPE: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, ..0x20 | b'"' | b'\\' | b'<' | b'>' | b'&' | 0xE2);
+        byte += 1;
+    }
+    table
+};
+
+/// `text` is UTF-8.
+pub(super) fn string(text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
     let mut rest = text;
-    while let Some(at) = rest.bytes().position(may_need_escape) {
-        let (plain, special) = rest.split_at(at);
-        out.extend_from_slice(plain.as_bytes());
-        let mut characters = special.chars();
-        if let Some(character) = characters.next() {
-            escape(character, out);
-        }
-        rest = characters.as_str();
+    while let Some(at) = rest.iter().position(|&byte| MAY_NEED_ESCAPE[usize::from(byte)]) {
+        out.extend_from_slice(&rest[..at]);
+        rest = escape(&rest[at..], out);
     }
-    out.extend_from_slice(rest.as_bytes());
+    out.extend_from_slice(rest);
     out.push(b'"');
 }
 
-fn escape(character: char, out: &mut Vec<u8>) {
-    let _ = match character {
-        '"' | '\\' => write!(out, "\\{character}"),
-        '\n' => out.write_all(b"\\n"),
-        '\r' => out.write_all(b"\\r"),
-        '\t' => out.write_all(b"\\t"),
-        '\x08' => out.write_all(b"\\b"),
-        '\x0c' => out.write_all(b"\\f"),
-        ..='\x7f' | '\u{2028}' | '\u{2029}' => write!(out, "\\u{:04x}", u32::from(character)),
-        _ => write!(out, "{character}"),
+/// Appends the start of `text`, and returns the rest.
+fn escape<'a>(text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
+    let (escaped, length): (&[u8], _) = match text {
+        [b'"', ..] => (b"\\\"", 1),
+        [b'\\', ..] => (b"\\\\", 1),
+        [b'\n', ..] => (b"\\n", 1),
+        [b'\r', ..] => (b"\\r", 1),
+        [b'\t', ..] => (b"\\t", 1),
+        [0x08, ..] => (b"\\b", 1),
+        [0x0C, ..] => (b"\\f", 1),
+        [0xE2, 0x80, 0xA8, ..] => (b"\\u2028", 3),
+        [0xE2, 0x80, 0xA9, ..] => (b"\\u2029", 3),
+        [0xE2, ..] => (&[0xE2], 1),
+        [byte, ..] => (&format!("\\u{byte:04x}").into_bytes(), 1),
+        [] => (&[], 0),
     };
+    out.extend_from_slice(escaped);
+    &text[length..]
 }

@@ -33,7 +33,18 @@ impl<'a> Fields<'a> {
         self.0
     }
 
+    #[inline]
     pub(super) fn varint(&mut self) -> Result<u64, DecodeError> {
+        match self.0 {
+            [byte @ ..0x80, rest @ ..] => {
+                self.0 = rest;
+                Ok(u64::from(*byte))
+            }
+            _ => self.long_varint(),
+        }
+    }
+
+    fn long_varint(&mut self) -> Result<u64, DecodeError> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {
             let byte = *self.0.split_off_first().ok_or_else(truncated)?;
@@ -45,10 +56,12 @@ impl<'a> Fields<'a> {
         Err(malformed("integer"))
     }
 
+    #[inline]
     fn take(&mut self, length: u64) -> Result<&'a [u8], DecodeError> {
         usize::try_from(length).ok().and_then(|length| self.0.split_off(..length)).ok_or_else(truncated)
     }
 
+    #[inline]
     fn field(&mut self) -> Result<(u32, Field<'a>), DecodeError> {
         let key = self.varint()?;
         let tag = u32::try_from(key >> 3).ok().filter(|&tag| tag > 0).ok_or_else(|| malformed("tag"))?;
@@ -67,15 +80,18 @@ impl<'a> Fields<'a> {
 impl<'a> Iterator for Fields<'a> {
     type Item = Result<(u32, Field<'a>), DecodeError>;
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         (!self.0.is_empty()).then(|| self.field().inspect_err(|_| self.0 = &[]))
     }
 }
 
+#[cold]
 fn truncated() -> DecodeError {
     DecodeError::Malformed("unexpected EOF".into())
 }
 
+#[cold]
 pub(super) fn malformed(what: &str) -> DecodeError {
     DecodeError::Malformed(format!("proto: illegal {what}"))
 }
@@ -141,11 +157,23 @@ pub fn write_bytes(tag: u32, bytes: &[u8], out: &mut Vec<u8>) {
 /// Appends a field with the message that `body` writes.
 pub fn write_message(tag: u32, out: &mut Vec<u8>, body: impl FnOnce(&mut Vec<u8>)) {
     write_key(tag, BYTES, out);
+    // The length is known only afterwards. Most take one byte; for the others the message is moved.
+    out.push(0);
     let start = out.len();
     body(out);
-    // The length is known only now: append it, then turn it to the front.
     let end = out.len();
+    if let Ok(length @ ..0x80) = u8::try_from(end - start) {
+        out[start - 1] = length;
+        return;
+    }
     write_varint((end - start) as u64, out);
-    let width = out.len() - end;
-    out[start..].rotate_right(width);
+    out[start - 1] = out.remove(end);
+    let further = out.len() - end;
+    out[start..].rotate_right(further);
+}
+
+/// How many bytes a field takes whose content has `length`.
+pub fn field_length(tag: u32, length: usize) -> usize {
+    let width = |value: u64| (value | 1).ilog2() as usize / 7 + 1;
+    width(u64::from(tag) << 3) + width(length as u64) + length
 }
