@@ -66,7 +66,9 @@ impl Audience {
         let states = change.before.iter().chain(&change.after).filter(|_| !self.by_mark.is_empty());
         let marked =
             states.flat_map(|item| Mark::all_of(item, &self.prefix)).filter_map(|mark| self.by_mark.get(&mark));
-        for bell in marked.chain([&self.unmarked]).flat_map(Bells::values) {
+        // What cannot be decrypted may have any mark.
+        let unknown = change.check_decrypted().is_err().then(|| self.by_mark.values()).into_iter().flatten();
+        for bell in marked.chain(unknown).chain([&self.unmarked]).flat_map(Bells::values) {
             if bell.first.fetch_min(position, Ordering::Relaxed) == NOTHING {
                 to_wake.push(Arc::clone(bell));
             }

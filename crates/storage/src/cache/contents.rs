@@ -94,7 +94,7 @@ impl Contents {
 
     pub(super) fn weigh(&self, prefix: &str, limit: usize, enough: usize) -> usize {
         let (span, mut bytes) = (Span::new(prefix, None), 0);
-        for (_, item) in self.items.range::<str, _>(span.bounds()).take(limit) {
+        for (_, (_, item)) in self.items.range::<str, _>(span.bounds()).take(limit) {
             bytes += item.bytes().len();
             if bytes >= enough {
                 break;
