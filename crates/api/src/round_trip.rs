@@ -99,7 +99,7 @@ proptest! {
             protobuf::read(&message(&*original), &mut *from_message).unwrap();
             prop_assert_eq!(&json::to_string(&*from_message), &text);
             let mut transcoded = Vec::new();
-            match json::transcode(&message(&*original), original.info(), original.types(), &mut transcoded) {
+            match json::transcode(&message(&*original), original.info(), &Default::default(), &mut transcoded) {
                 true => prop_assert_eq!(String::from_utf8(transcoded).unwrap(), text),
                 false => prop_assert!(transcoded.is_empty() && !["Pod", "Deployment", "Node"].contains(&name)),
             }

@@ -1,10 +1,10 @@
 //! What goes out beside an answer: to the client, or into the audit trail.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use keelson_apimachinery::meta::Object;
 use keelson_apimachinery::codec::json;
 use keelson_apimachinery::meta::{Object, ObjectMeta};
 use keelson_apimachinery::reflect::Reflect;

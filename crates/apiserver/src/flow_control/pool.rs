@@ -248,7 +248,7 @@ mod tests {
             }
             let levels = pool.0.lock();
             let taken: usize = levels.0.values().map(|level| level.taken).sum();
-            assert_eq!(taken, claims.iter().map(Flow::seats).sum());
+            assert_eq!(taken, claims.iter().map(Flow::seats).sum::<usize>());
             for level in levels.0.values() {
                 assert!(level.taken <= level.limits.nominal + level.limits.borrowable);
                 assert!(level.queues.next().is_none_or(|(_, width)| !level.has_room(width, || levels.spare())));

@@ -106,8 +106,8 @@ pub(super) struct Transition {
 
 impl Transition {
     pub(super) fn new(key: Arc<str>, revision: Revision, before: State, after: State) -> Self {
-        let mut faults = [&after, &before].into_iter().filter_map(|state| state.as_ref().err());
-        let undecryptable = faults.find(|error| error.is_undecryptable()).cloned().map(Box::new);
+        let fault = |state: &State| state.as_ref().err().filter(|error| error.is_undecryptable()).cloned();
+        let undecryptable = fault(&after).or_else(|| fault(&before)).map(Box::new);
         let (before, after) = (before.ok().flatten(), after.ok().flatten());
         Self { key, revision, before, after, undecryptable, encodings: Mutex::new(Some(Vec::new())) }
     }

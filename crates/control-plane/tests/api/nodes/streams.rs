@@ -103,6 +103,7 @@ async fn a_websockets_channels_become_streams_of_spdy() {
         echoed
     };
     assert!(tokio::join!(cat, write, read).2 == text && stdin != stdout);
+    drop((input, output));
     assert_eq!(result(&mut socket).await, (Vec::new(), b"after the status".to_vec(), status.clone()));
 }
 
