@@ -59,7 +59,7 @@ const SWITCHES: [&str; 6] = [
 ];
 
 /// What is not supported, the only value that is accepted because it asks for nothing else, and the flags.
-const REFUSED: [(&str, &str, &[&str]); 21] = [
+const REFUSED: [(&str, &str, &[&str]); 19] = [
     ("ABAC", "", &["authorization-policy-file"]),
     ("A plugin order of one's own; use --enable-admission-plugins", "", &["admission-control"]),
     ("CORS", "", &["cors-allowed-origins"]),
@@ -71,7 +71,6 @@ const REFUSED: [(&str, &str, &[&str]); 21] = [
     ("Proxying to servers of other versions", "", &["peer-advertise-ip", "peer-advertise-port", "peer-ca-file"]),
     ("An external signer of tokens", "", &["service-account-signing-endpoint"]),
     ("Tracing", "", &["tracing-config-file"]),
-    ("Throttling streams", "0", &["max-connection-bytes-per-sec"]),
     ("Emulating another version", "1.34", &["emulated-version"]),
     (
         "Emulating another version",
@@ -80,7 +79,6 @@ const REFUSED: [(&str, &str, &[&str]); 21] = [
     ),
     ("Serving /var/log", "false", &["enable-logs-handler"]),
     ("Logging to standard output", "false", &["log-json-split-stream", "log-text-split-stream"]),
-    ("Passing on the redirects of extension servers", "true", &["aggregator-reject-forwarding-redirect"]),
     ("Deletion without regard to owners", "true", &["enable-garbage-collector"]),
     ("Other versions of audit events", "audit.k8s.io/v1", &["audit-log-version", "audit-webhook-version"]),
     ("Other protocols of etcd", "etcd3", &["storage-backend"]),
