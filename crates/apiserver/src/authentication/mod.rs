@@ -17,8 +17,8 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-pub(crate) use delegated::delegated;
 pub(crate) use bearer::TOKEN_PROTOCOL_PREFIX;
+pub(crate) use delegated::delegated;
 pub use front_proxy::FrontProxyOptions;
 pub(crate) use front_proxy::{extra_in, values_in};
 use http::request::Parts;

@@ -42,7 +42,8 @@ impl Filter for Deadline {
 /// How long a request may take: what its `timeout` asks for, up to `longest`.
 pub(super) fn allowed(info: &RequestInfo, longest: Duration) -> Result<Duration> {
     let asked = info.parameter("timeout").filter(|text| !text.is_empty()).map(duration::parse).transpose();
-    let asked = asked.map_err(|error| ApiError::bad_request(format!("invalid timeout specified in the request URL - {error}")))?;
+    let asked = asked
+        .map_err(|error| ApiError::bad_request(format!("invalid timeout specified in the request URL - {error}")))?;
     Ok(asked.filter(|asked| asked.is_positive()).map_or(longest, |asked| asked.unsigned_abs().min(longest)))
 }
 

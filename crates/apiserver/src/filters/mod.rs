@@ -9,8 +9,8 @@ mod flow_control;
 mod impersonate;
 mod max_in_flight;
 mod measure;
-mod seats;
 mod retry_elsewhere;
+mod seats;
 
 use std::sync::Arc;
 

@@ -13,7 +13,7 @@ pub(crate) fn install(server: &Server) {
     let (mutating, validating) = (webhook_configuration::mutating(), webhook_configuration::validating());
     for resource in [mutating, validating, policy::resource(), binding::resource()] {
         let resource = resource.cluster_scoped().name_rule_on_update().versioned_updates().any_finalizers();
- server.install(resource.categories(&["api-extensions"]));
+        server.install(resource.categories(&["api-extensions"]));
     }
 }
 

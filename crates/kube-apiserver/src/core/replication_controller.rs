@@ -14,7 +14,8 @@ use crate::checks::workloads::{self, Counts};
 
 pub(super) fn resource(policy: PodPolicy) -> Resource {
     Resource::new("replicationcontrollers", ControllerStrategy(policy))
-        .name_rule_on_update().short_names(&["rc"])
+        .name_rule_on_update()
+        .short_names(&["rc"])
         .categories(&["all"])
         .stored_in("controllers")
         .propagation(Propagation::Orphan)

@@ -25,7 +25,8 @@ const SPEC: FieldPath<'_> = FieldPath::root("spec");
 
 pub(super) fn resource(policy: PodPolicy) -> Resource {
     Resource::new("jobs", JobStrategy(policy))
-        .name_rule_on_update().categories(&["all"])
+        .name_rule_on_update()
+        .categories(&["all"])
         .propagation(Propagation::Orphan)
         .hooks(OrphanWarning)
         .field("status.successful", |job: &Job| job.status.succeeded.to_string())
