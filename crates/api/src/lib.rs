@@ -18,6 +18,7 @@ mod defaults;
 #[rustfmt::skip]
 mod generated;
 mod pod_spec;
+mod policy_rule;
 #[cfg(test)]
 mod round_trip;
 

@@ -43,6 +43,11 @@ pub(crate) trait ObjectExt {
     }
 }
 
+/// The reference to the owner that controls an object.
+pub(crate) fn controller(object: &Value) -> Option<&Value> {
+    object.list("/metadata/ownerReferences").iter().find(|owner| owner["controller"] == true)
+}
+
 /// `name.group`, or just the name in the core group.
 pub(crate) fn qualified(name: &str, group: &str) -> String {
     if group.is_empty() { name.to_owned() } else { format!("{name}.{group}") }

@@ -10,7 +10,7 @@ use keelson_apiserver::authentication::MASTERS;
 use keelson_apiserver::authorization::{Attributes, Verdict};
 use keelson_apiserver::{Context, Result};
 
-use super::{GROUP, Rbac, coverage};
+use super::{GROUP, Rbac};
 
 /// The most combinations of verb, group, resource and name that are compared one by one.
 const MAX_EFFORT: usize = 100_000;
@@ -73,10 +73,10 @@ async fn require_held(rbac: &Rbac, name: &str, wanted: &[PolicyRule], context: &
     let (user, refuse) = (context.user(), |why: String| ApiError::forbidden(&context.endpoint().resource, name, why));
     let grants = rbac.grants(user, context.namespace()).await?;
     let held: Vec<_> = grants.iter().flat_map(|grant| grant.rules()).collect();
-    if coverage::effort(&held, wanted) > MAX_EFFORT {
+    if PolicyRule::effort(&held, wanted) > MAX_EFFORT {
         return Err(refuse(format!("the rules combine into more than {MAX_EFFORT} permissions, too many to check")));
     }
-    let missing = describe(coverage::missing(&held, wanted).take(MAX_LISTED));
+    let missing = describe(PolicyRule::missing(&held, wanted).take(MAX_LISTED));
     if missing.is_empty() {
         return Ok(());
     }

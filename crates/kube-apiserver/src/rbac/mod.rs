@@ -3,7 +3,6 @@
 mod authorizer;
 mod binding;
 mod bootstrap;
-mod coverage;
 mod escalation;
 mod index;
 mod role;

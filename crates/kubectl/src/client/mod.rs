@@ -5,6 +5,7 @@ mod discovery;
 mod objects;
 mod request;
 mod resource;
+mod socket;
 mod watch;
 
 pub(crate) use config::Connection;
@@ -12,4 +13,5 @@ pub(crate) use discovery::Discovery;
 pub(crate) use objects::{Item, PatchType, WriteOptions};
 pub(crate) use request::{Request, next_chunk, root_cause};
 pub(crate) use resource::Resource;
+pub(crate) use socket::Outbox;
 pub(crate) use watch::Watch;

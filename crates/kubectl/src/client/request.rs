@@ -162,7 +162,7 @@ pub(crate) fn root_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> &'
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error)
 }
 
-fn unreachable(server: &str, error: &kube::Error) -> Error {
+pub(super) fn unreachable(server: &str, error: &kube::Error) -> Error {
     let cause = root_cause(error);
     Error::Plain(match cause.downcast_ref::<std::io::Error>() {
         Some(cause) if cause.kind() == std::io::ErrorKind::ConnectionRefused => {
@@ -174,7 +174,7 @@ fn unreachable(server: &str, error: &kube::Error) -> Error {
 }
 
 /// The `Status` in the body, or one made up from the HTTP status.
-fn refusal(code: StatusCode, body: &[u8]) -> Error {
+pub(super) fn refusal(code: StatusCode, body: &[u8]) -> Error {
     let status = json::from_slice::<Value>(body).ok().filter(|status| status.kind() == "Status");
     Error::Api(Box::new(status.unwrap_or_else(|| {
         let message = match code {

@@ -63,14 +63,16 @@ impl Session {
             (header::SEC_WEBSOCKET_KEY, key.parse()?),
             (header::SEC_WEBSOCKET_PROTOCOL, protocols.join(", ").parse()?),
         ]);
-        let answer = async { connection.client.send(request).await.map_err(|error| unreachable(&connection.server, &error)) };
+        let answer =
+            async { connection.client.send(request).await.map_err(|error| unreachable(&connection.server, &error)) };
         let answer = self.within_timeout(answer).await?;
         if answer.status() != StatusCode::SWITCHING_PROTOCOLS {
             return Err(refusal(answer.status(), &answer.into_body().collect_bytes().await?));
         }
         let says = |name, text: &str| answer.headers().get(name).is_some_and(|value| value == text);
         let picked = protocols.iter().find(|protocol| says(header::SEC_WEBSOCKET_PROTOCOL, protocol));
-        let Some(protocol) = picked.filter(|_| says(header::SEC_WEBSOCKET_ACCEPT, &derive_accept_key(key.as_bytes()))) else {
+        let Some(protocol) = picked.filter(|_| says(header::SEC_WEBSOCKET_ACCEPT, &derive_accept_key(key.as_bytes())))
+        else {
             bail!("the server does not speak {} over a WebSocket", protocols.join(" or "));
         };
         let upgraded = TokioIo::new(hyper::upgrade::on(answer).await?);

@@ -60,7 +60,9 @@ impl ApiResources {
             None => (&resource.group, &resource.plural),
         });
         match self.output.as_deref() {
-            Some("name") => session.print(resources.iter().map(|found| found.qualified_plural() + "\n").collect::<String>()),
+            Some("name") => {
+                session.print(resources.iter().map(|found| found.qualified_plural() + "\n").collect::<String>())
+            }
             Some("json" | "yaml") => self.print_list(&resources, session),
             format => session.print(self.table(&resources, if format.is_some() { 7 } else { 5 })),
         }?;
@@ -85,7 +87,8 @@ impl ApiResources {
             table.row(headers.into_iter().take(columns));
         }
         for found in resources {
-            let [short, verbs, categories] = [&found.short_names, &found.verbs, &found.categories].map(|all| all.join(","));
+            let [short, verbs, categories] =
+                [&found.short_names, &found.verbs, &found.categories].map(|all| all.join(","));
             let (name, kind) = (found.plural.clone(), found.kind.clone());
             let cells = [name, short, found.api_version(), found.namespaced.to_string(), kind, verbs, categories];
             table.row(cells.into_iter().take(columns));

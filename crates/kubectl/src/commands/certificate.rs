@@ -72,7 +72,8 @@ impl Certificate {
         let Found { items, mut errors, .. } = selection.fetch(session).await?;
         for item in items {
             let recorded = decision.record(item.clone(), requests.force, session).await;
-            errors.keep(recorded.and_then(|()| printer.print(session, &item.object, &decision.condition.to_lowercase())));
+            errors
+                .keep(recorded.and_then(|()| printer.print(session, &item.object, &decision.condition.to_lowercase())));
         }
         errors.finish()
     }

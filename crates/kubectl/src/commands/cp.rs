@@ -73,7 +73,8 @@ impl Cp {
         let mut archive = tar::Builder::new(tempfile::tempfile()?);
         archive.follow_symlinks(false);
         archive.sparse(false);
-        let packed = if is_folder { archive.append_dir_all(name, source) } else { archive.append_path_with_name(source, name) };
+        let packed =
+            if is_folder { archive.append_dir_all(name, source) } else { archive.append_path_with_name(source, name) };
         packed.map_err(unreadable)?;
         let mut archive = archive.into_inner()?;
         archive.rewind()?;
@@ -96,9 +97,16 @@ impl Cp {
 }
 
 impl Container<'_> {
-    async fn run(&self, words: &[&str], input: Option<Box<dyn Read + Send>>, output: impl FnMut(&[u8]) -> Result) -> Result {
+    async fn run(
+        &self,
+        words: &[&str],
+        input: Option<Box<dyn Read + Send>>,
+        output: impl FnMut(&[u8]) -> Result,
+    ) -> Result {
         let command: Vec<_> = words.iter().map(|word| (*word).to_owned()).collect();
-        Process { pod: self.pod, container: self.name, command: &command, input, tty: false }.run(self.session, output).await
+        Process { pod: self.pod, container: self.name, command: &command, input, tty: false }
+            .run(self.session, output)
+            .await
     }
 }
 
@@ -121,7 +129,9 @@ fn unpack(archive: impl Read, name: &Path, destination: &Path) -> Result<Vec<Pat
     for entry in tar::Archive::new(archive).entries()? {
         let mut entry = entry?;
         let (path, kind) = (steps(&entry.path()?), entry.header().entry_type());
-        let Some(rest) = path.strip_prefix(steps(name)).ok().filter(is_plain).filter(|_| kind.is_dir() || kind.is_file()) else {
+        let Some(rest) =
+            path.strip_prefix(steps(name)).ok().filter(is_plain).filter(|_| kind.is_dir() || kind.is_file())
+        else {
             skipped.push(path);
             continue;
         };

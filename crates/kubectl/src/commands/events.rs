@@ -11,7 +11,7 @@ use crate::client::{Request, Resource};
 use crate::error::{Result, bail};
 use crate::flags::DryRun;
 use crate::object::ObjectExt;
-use crate::print::{PrintFlags, Table, age, defused};
+use crate::print::{PrintFlags, Table, age, inert};
 use crate::session::Session;
 
 const EXAMPLES: &str = "Examples:
@@ -105,7 +105,7 @@ impl Events {
     }
 
     fn row(&self, table: &mut Table, cells: [&str; 6]) {
-        table.row(cells.into_iter().skip(usize::from(!self.all_namespaces)).map(defused));
+        table.row(cells.into_iter().skip(usize::from(!self.all_namespaces)).map(|cell| inert(cell.to_owned())));
     }
 }
 
@@ -115,7 +115,8 @@ pub(super) fn resource() -> Resource {
 
 /// The field selector for the events whose object has these fields.
 pub(super) fn about(fields: &[(&str, &str)]) -> String {
-    let term = |(field, value): &(&str, &str)| FieldSelector::equals(format!("involvedObject.{field}"), *value).to_string();
+    let term =
+        |(field, value): &(&str, &str)| FieldSelector::equals(format!("involvedObject.{field}"), *value).to_string();
     fields.iter().map(term).collect::<Vec<_>>().join(",")
 }
 

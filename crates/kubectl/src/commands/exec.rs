@@ -19,7 +19,7 @@ Examples:
   # Feed a file to a command in one container
   keelctl exec -i db -c main -- psql < schema.sql";
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub(super) struct Streams {
     /// The container, in place of the pod's default one
     #[arg(short = 'c', long, value_name = "NAME")]

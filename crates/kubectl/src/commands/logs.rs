@@ -103,13 +103,14 @@ impl Logs {
         if at_once > self.max_log_requests.max(1) {
             bail!("following {at_once} logs needs a --max-log-requests of at least that");
         }
-        let print = async |(pod, container): (&Value, &Value)| {
-            match self.print(pod, container.text("/name"), at_once > 1, session).await {
-                Err(error) if self.ignore_errors && error.exit_code() != Error::BROKEN_PIPE => {
-                    session.println(format_args!("error: {error}"))
-                }
-                result => result,
+        let print = async |(pod, container): (&Value, &Value)| match self
+            .print(pod, container.text("/name"), at_once > 1, session)
+            .await
+        {
+            Err(error) if self.ignore_errors && error.exit_code() != Error::BROKEN_PIPE => {
+                session.println(format_args!("error: {error}"))
             }
+            result => result,
         };
         stream::iter(logs).map(|log| print(log)).buffer_unordered(at_once).try_collect().await
     }
@@ -148,12 +149,15 @@ impl Logs {
             ("sinceTime", self.since_time.map(|time| format!("{time:.0}"))),
         ];
         let request = Request::get(pods::path(pod, "log")?);
-        Ok(parameters.into_iter().fold(request, |request, (name, value)| request.query(name, value.unwrap_or_default())))
+        Ok(parameters
+            .into_iter()
+            .fold(request, |request, (name, value)| request.query(name, value.unwrap_or_default())))
     }
 
     /// A log that is printed among others goes out in whole lines.
     async fn print(&self, pod: &Value, container: &str, among_others: bool, session: &Session) -> Result {
-        let prefix = if self.prefix || self.all_pods { format!("[pod/{}/{container}] ", pod.name()) } else { String::new() };
+        let prefix =
+            if self.prefix || self.all_pods { format!("[pod/{}/{container}] ", pod.name()) } else { String::new() };
         let mut body = session.open(self.request(pod, container)?).await?;
         let (mut pending, mut starts_line) = (Vec::new(), true);
         while let Some(chunk) = next_chunk(&mut body).await? {

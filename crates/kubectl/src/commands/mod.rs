@@ -1,26 +1,41 @@
 //! The commands. Each is a struct of its flags with a method `run`, in a module of its own.
 
+mod api_resources;
 mod apply;
+mod auth;
 mod autoscale;
+mod certificate;
+mod cluster_info;
 mod completion;
+mod config;
 mod convert;
+mod cp;
 mod create;
 mod delete;
+mod describe;
 mod diff;
+mod drain;
 mod edit;
+mod events;
+mod exec;
+mod explain;
 mod expose;
 mod generate;
 mod get;
 mod kustomize;
+mod logs;
 mod metadata;
 mod options;
 mod patch;
 mod plugin;
+mod port_forward;
 mod replace;
 mod rollout;
 mod run;
 mod scale;
 mod set;
+mod taint;
+mod top;
 mod version;
 mod wait;
 
@@ -55,6 +70,25 @@ commands! {
     Label(metadata::Label),
     Annotate(metadata::Annotate),
     Create(create::Create),
+    Describe(describe::Describe),
+    Events(events::Events),
+    Logs(logs::Logs),
+    Exec(exec::Exec),
+    Attach(exec::Attach),
+    PortForward(port_forward::PortForward),
+    Cp(cp::Cp),
+    Top(top::Top),
+    Cordon(drain::Cordon),
+    Uncordon(drain::Uncordon),
+    Drain(drain::Drain),
+    Taint(taint::Taint),
+    Auth(auth::Auth),
+    Certificate(certificate::Certificate),
+    Explain(explain::Explain),
+    ApiResources(api_resources::ApiResources),
+    ApiVersions(api_resources::ApiVersions),
+    ClusterInfo(cluster_info::ClusterInfo),
+    Config(config::Config),
     Completion(completion::Completion),
     Plugin(plugin::Plugin),
     Options(options::Options),

@@ -8,6 +8,7 @@ use keelson_apimachinery::names;
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
+use super::exec::Streams;
 use super::generate::{CreationFlags, OverrideFlags, labels};
 use crate::change_cause::RecordFlag;
 use crate::client::{Item, Request, Resource, next_chunk};
@@ -153,7 +154,6 @@ impl Run {
             Following { tty: true, stdin: false, .. } => {
                 bail!("-i/--stdin is required for containers with -t/--tty=true")
             }
-            Following { stdin: true, .. } if attaches => bail!("--stdin is supported only with --attach=false"),
             Following { rm: true, .. } if !attaches => bail!("--rm should only be used for attached containers"),
             _ if attaches && self.creation.dry_run() != DryRun::None => {
                 bail!("--dry-run can't be used with --attach, --stdin or --tty")
@@ -223,11 +223,17 @@ fn is_ready(pod: &Value) -> bool {
 
 impl Following {
     async fn follow(&self, session: &Session, pod: &Item) -> Result {
-        self.await_pod(session, pod, |pod| has_ended(pod) || is_ready(pod)).await?;
-        let log = Request::get(pod.path("log")?).query("container", pod.object.text("/spec/containers/0/name"));
-        let mut log = session.open(log.query("follow", "true")).await?;
-        while let Some(chunk) = next_chunk(&mut log).await? {
-            session.print(chunk)?;
+        let started = self.await_pod(session, pod, |pod| has_ended(pod) || is_ready(pod)).await?.object;
+        let container = started.text("/spec/containers/0/name");
+        if self.stdin && !has_ended(&started) {
+            let streams = Streams { container: Some(container.into()), stdin: true, tty: self.tty, quiet: self.quiet };
+            streams.connect(session, &started, &[]).await?;
+        } else {
+            let log = Request::get(pod.path("log")?).query("container", container);
+            let mut log = session.open(log.query("follow", "true")).await?;
+            while let Some(chunk) = next_chunk(&mut log).await? {
+                session.print(chunk)?;
+            }
         }
         if self.leave_stdin_open || pod.object["spec"]["restartPolicy"] == "Always" {
             return Ok(());

@@ -126,7 +126,11 @@ impl Taint {
             match (change.removes, old.iter().any(|taint| change.concerns(taint))) {
                 (true, false) => bail!("taint {:?} not found", change.key),
                 (false, true) if !self.overwrite => {
-                    bail!("node {} already has {} taint(s) with same effect(s) and --overwrite is false", node.name, change.key)
+                    bail!(
+                        "node {} already has {} taint(s) with same effect(s) and --overwrite is false",
+                        node.name,
+                        change.key
+                    )
                 }
                 _ => {}
             }

@@ -139,14 +139,16 @@ impl Nodes {
             bail!("metrics not available yet");
         }
         let mut nodes = self.listing.fetch(&Resource::known("v1", "nodes", "", false), "", "", session).await?;
-        let usage = |node: &Value| Some(Usage::total([&metrics.iter().find(|found| found.name() == node.name())?["usage"]]));
+        let usage =
+            |node: &Value| Some(Usage::total([&metrics.iter().find(|found| found.name() == node.name())?["usage"]]));
         nodes.sort_by_cached_key(|node| usage(node).map(|usage| self.listing.rank(usage)).ok_or(()));
         let headers = ["NAME", "CPU(cores)", "CPU(%)", "MEMORY(bytes)", "MEMORY(%)"].map(str::to_owned).to_vec();
         let row = |node: &Value| {
             let mut row = vec!["<unknown>".to_owned(); 5];
             if let Some(used) = usage(node) {
                 let had = Usage::total([&node["status"][if self.show_capacity { "capacity" } else { "allocatable" }]]);
-                let share = |used: i64, had| format!("{}%", used.saturating_mul(100).checked_div(had).unwrap_or_default());
+                let share =
+                    |used: i64, had| format!("{}%", used.saturating_mul(100).checked_div(had).unwrap_or_default());
                 let [cpu, memory] = used.cells();
                 row = vec![String::new(), cpu, share(used.cpu, had.cpu), memory, share(used.memory, had.memory)];
             }
@@ -167,7 +169,9 @@ impl Pods {
             return Ok(Vec::new());
         }
         let usage = |pod: &Value| Usage::of_containers(pod.list("/containers"));
-        pods.sort_by_cached_key(|pod| (self.listing.rank(usage(pod)), pod.namespace().to_owned(), pod.name().to_owned()));
+        pods.sort_by_cached_key(|pod| {
+            (self.listing.rank(usage(pod)), pod.namespace().to_owned(), pod.name().to_owned())
+        });
         let row = |[namespace, pod, name]: [&str; 3], amounts: [String; 2]| {
             let names = [self.all_namespaces.then_some(namespace), self.containers.then_some(pod), Some(name)];
             names.into_iter().flatten().map(str::to_owned).chain(amounts).collect()
@@ -177,7 +181,11 @@ impl Pods {
         for pod in &pods {
             let mut parts = vec![(pod.name(), usage(pod))];
             if self.containers {
-                parts = pod.list("/containers").iter().map(|one| (one.text("/name"), Usage::of_containers([one]))).collect();
+                parts = pod
+                    .list("/containers")
+                    .iter()
+                    .map(|one| (one.text("/name"), Usage::of_containers([one])))
+                    .collect();
                 parts.sort_by_key(|(name, usage)| (self.listing.rank(*usage), *name));
             }
             rows.extend(parts.into_iter().map(|(name, usage)| row([pod.namespace(), pod.name(), name], usage.cells())));

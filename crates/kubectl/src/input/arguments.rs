@@ -30,6 +30,11 @@ impl<'a> Arguments<'a> {
     }
 }
 
+/// The arguments of a command in which a bare name stands for an object of one type.
+pub(crate) fn with_default_type(default: &str, names: &[String]) -> Vec<String> {
+    names.iter().map(|name| if name.contains('/') { name.clone() } else { format!("{default}/{name}") }).collect()
+}
+
 fn type_and_name(argument: &str) -> Result<(&str, &str)> {
     match argument.split_once('/') {
         None => bail!(

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use keelson_apimachinery::selector::Selector;
 
+pub(crate) use arguments::with_default_type;
 pub(crate) use files::read_file;
 pub(crate) use manifest::{Manifest, documents};
 

@@ -1,6 +1,7 @@
 //! Printing objects in the format of `--output`.
 
 mod columns;
+pub(crate) mod rules;
 mod table;
 mod template;
 
@@ -15,7 +16,7 @@ use keelson_apimachinery::yaml;
 use serde_json::Value;
 
 pub(crate) use columns::{CustomColumns, go_text};
-pub(crate) use table::{Table, age};
+pub(crate) use table::{Table, age, inert};
 
 use self::template::GoTemplate;
 use crate::error::{Error, Result, bail};

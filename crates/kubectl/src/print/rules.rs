@@ -28,9 +28,10 @@ pub(crate) fn rows<'a>(rules: impl IntoIterator<Item = &'a Value>) -> Vec<[Strin
         }
     }
     let of_resources = verbs_of.into_iter().filter(|(_, verbs)| !verbs.is_empty());
-    rows.extend(of_resources.map(|((group, resource, name), verbs)| {
-        [&verbs.join(" "), group, resource, name, ""].map(str::to_owned)
-    }));
+    rows.extend(
+        of_resources
+            .map(|((group, resource, name), verbs)| [&verbs.join(" "), group, resource, name, ""].map(str::to_owned)),
+    );
     // kubectl compares the rules' texts, in which a bracket ends each list.
     rows.sort_by_cached_key(|fields| fields.join("]") + "]");
     let row = |[verbs, group, resource, name, url]: [String; 5]| {

@@ -46,3 +46,8 @@ pub(crate) fn age(timestamp: &str) -> String {
     let since = |then: Timestamp| duration::human(Timestamp::now().duration_since(then));
     timestamp.parse().map_or_else(|_| "<unknown>".to_owned(), since)
 }
+
+/// Objects must not steer the terminal.
+pub(crate) fn inert(text: String) -> String {
+    if text.contains(['\x1b', '\r']) { text.replace('\x1b', "^[").replace('\r', "\\r") } else { text }
+}

@@ -12,8 +12,6 @@ use keelson_apiserver::Result;
 use keelson_apiserver::client::{Api, Client};
 use policy::Policy;
 
-use super::coverage;
-
 /// An object with this annotation set to `false` is left alone.
 const AUTOUPDATE: &str = "rbac.authorization.kubernetes.io/autoupdate";
 
@@ -117,7 +115,7 @@ impl Restore for ClusterRoleBinding {
 
 fn add_rules(rules: &mut Vec<PolicyRule>, wanted: &[PolicyRule]) {
     let held: Vec<_> = rules.iter().collect();
-    let missing: Vec<_> = coverage::missing(&held, wanted).collect();
+    let missing: Vec<_> = PolicyRule::missing(&held, wanted).collect();
     rules.extend(missing);
 }
 

@@ -110,7 +110,8 @@ impl CanI {
         if !self.no_headers {
             table.row(rules::HEADERS);
         }
-        for row in rules::rows(answer.list("/status/resourceRules").iter().chain(answer.list("/status/nonResourceRules")))
+        for row in
+            rules::rows(answer.list("/status/resourceRules").iter().chain(answer.list("/status/nonResourceRules")))
         {
             table.row(row);
         }

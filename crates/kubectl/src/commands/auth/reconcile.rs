@@ -3,9 +3,8 @@
 use std::rc::Rc;
 
 use clap::Args;
-use keelson_api::rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding};
+use keelson_api::rbac::v1::PolicyRule;
 use keelson_apimachinery::codec::json;
-use keelson_apimachinery::reflect::Reflect;
 use serde_json::{Value, json};
 
 use crate::client::{Item, Resource, WriteOptions};
@@ -15,6 +14,7 @@ use crate::input::{Found, Selection};
 use crate::object::ObjectExt;
 use crate::print::PrintFlags;
 use crate::session::Session;
+use crate::typed;
 
 const EXAMPLES: &str = "Unlike apply, it can change the role of a binding, which it does by making the binding anew.
 
@@ -60,14 +60,14 @@ impl Reconcile {
             if item.resource.version != "v1" {
                 bail!("only {GROUP}/v1 is supported, not {}", item.resource.api_version());
             }
-            item.object = json::to_value(&*typed(&item.object)?);
+            item.object = typed::normalize(item.object)?;
             let mut result = self.reconcile(&item, session).await;
             for _ in 1..MAX_ATTEMPTS {
                 if result.as_ref().is_err_and(|error| error.status() == Some(409)) {
                     result = self.reconcile(&item, session).await;
                 }
             }
-            errors.keep(result.and_then(|object| printer.print_typed(session, &*typed(&object)?, "reconciled")));
+            errors.keep(result.and_then(|object| typed::print(session, &printer, object, "reconciled")));
         }
         errors.finish()
     }
@@ -159,15 +159,6 @@ fn missing_items(held: &[Value], wanted: &[Value]) -> Result<Vec<Value>> {
     };
     let held: Vec<_> = held.iter().map(bare).collect();
     Ok(wanted.iter().filter(|item| !held.contains(&bare(item))).cloned().collect())
-}
-
-fn typed(object: &Value) -> Result<Box<dyn Reflect>> {
-    Ok(match object.kind() {
-        "Role" => Box::new(json::from_value::<Role>(object)?),
-        "RoleBinding" => Box::new(json::from_value::<RoleBinding>(object)?),
-        "ClusterRole" => Box::new(json::from_value::<ClusterRole>(object)?),
-        _ => Box::new(json::from_value::<ClusterRoleBinding>(object)?),
-    })
 }
 
 /// Without the right to see or make the namespace, the write that follows tells whether it exists.

@@ -78,7 +78,10 @@ impl SetCluster {
         }
         assign(cluster, [("server", self.server), ("tls-server-name", self.tls_server_name)]);
         assign(cluster, [("proxy-url", self.proxy_url)]);
-        assign(cluster, [("insecure-skip-tls-verify", has_authority.then_some(false).or(self.insecure_skip_tls_verify))]);
+        assign(
+            cluster,
+            [("insecure-skip-tls-verify", has_authority.then_some(false).or(self.insecure_skip_tls_verify))],
+        );
         refer(cluster, "certificate-authority", self.certificate_authority, self.embed_certs, &folder)?;
         Ok(format!("Cluster {} set.", quote(&self.name)))
     }

@@ -59,7 +59,7 @@ impl File {
             content.set(&[section.plural], entries);
         }
         for user in content.map_mut(&[USERS.plural]).values_mut() {
-            let is_early = [ "v1alpha1", "v1beta1"].iter().any(|early| user.text("/exec/apiVersion").ends_with(early));
+            let is_early = ["v1alpha1", "v1beta1"].iter().any(|early| user.text("/exec/apiVersion").ends_with(early));
             if is_early && user.text("/exec/interactiveMode").is_empty() {
                 user.set(&["exec", "interactiveMode"], "IfAvailable");
             }

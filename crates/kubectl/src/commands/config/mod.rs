@@ -16,7 +16,8 @@ use crate::object::ObjectExt;
 use crate::print::Table;
 use crate::session::Session;
 
-const EXAMPLES: &str = "The kubeconfig is the file of --kubeconfig, or else those in $KUBECONFIG, or else ~/.kube/config.
+const EXAMPLES: &str =
+    "The kubeconfig is the file of --kubeconfig, or else those in $KUBECONFIG, or else ~/.kube/config.
 
 Examples:
   # See the contexts, and switch to one
@@ -38,13 +39,19 @@ enum Action {
     CurrentContext,
     /// Remove a cluster
     #[command(after_help = "Examples:\n  keelctl config delete-cluster staging")]
-    DeleteCluster { name: String },
+    DeleteCluster {
+        name: String,
+    },
     /// Remove a context
     #[command(after_help = "Examples:\n  keelctl config delete-context staging")]
-    DeleteContext { name: String },
+    DeleteContext {
+        name: String,
+    },
     /// Remove a user
     #[command(after_help = "Examples:\n  keelctl config delete-user carol")]
-    DeleteUser { name: String },
+    DeleteUser {
+        name: String,
+    },
     /// List the clusters
     #[command(after_help = "Examples:\n  keelctl config get-clusters")]
     GetClusters,
@@ -54,17 +61,24 @@ enum Action {
     GetUsers,
     /// Give a context another name
     #[command(after_help = "Examples:\n  keelctl config rename-context staging test")]
-    RenameContext { name: String, new_name: String },
+    RenameContext {
+        name: String,
+        new_name: String,
+    },
     Set(property::Set),
     SetCluster(entries::SetCluster),
     SetContext(entries::SetContext),
     SetCredentials(Box<entries::SetCredentials>),
     /// Remove an entry or one of its settings
     #[command(after_help = "Examples:\n  keelctl config unset contexts.staging.namespace")]
-    Unset { property: String },
+    Unset {
+        property: String,
+    },
     /// Make a context the one in use
     #[command(visible_alias = "use", after_help = "Examples:\n  keelctl config use-context staging")]
-    UseContext { name: String },
+    UseContext {
+        name: String,
+    },
     View(view::View),
 }
 
@@ -163,7 +177,8 @@ impl GetContexts {
             table.row(["CURRENT", "NAME", "CLUSTER", "AUTHINFO", "NAMESPACE"]);
         }
         for (name, (context, _)) in contexts {
-            let (mark, field) = (if name == files.current_context() { "*" } else { " " }, |at| Value::text(context, at));
+            let (mark, field) =
+                (if name == files.current_context() { "*" } else { " " }, |at| Value::text(context, at));
             if only_names {
                 table.row([name]);
             } else {

@@ -55,7 +55,9 @@ pub(super) fn unset(files: &mut Files, property: &str) -> Result<String> {
     let (section, path) = parse(property)?;
     let path: Vec<_> = path.iter().map(String::as_str).collect();
     match (section, path.as_slice()) {
-        (Some(section), [_, name, _, ..]) if !files.has(section, name) => bail!("there is no {} {name:?}", section.singular),
+        (Some(section), [_, name, _, ..]) if !files.has(section, name) => {
+            bail!("there is no {} {name:?}", section.singular)
+        }
         (Some(section), [_, name, ..]) => drop(files.home_of(section, name).content.unset(&path)),
         _ => files.all().iter_mut().for_each(|file| drop(file.content.unset(&path))),
     }

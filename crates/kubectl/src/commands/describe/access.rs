@@ -21,7 +21,10 @@ pub(super) fn role(page: &mut Page, object: &Value) {
 }
 
 pub(super) fn binding(page: &mut Page, object: &Value) {
-    page.add(object, &[NAME, LABELS, "Role:\n  Kind:\t{/roleRef/kind}\n  Name:\t{/roleRef/name}\nSubjects:"].join("\n"));
+    page.add(
+        object,
+        &[NAME, LABELS, "Role:\n  Kind:\t{/roleRef/kind}\n  Name:\t{/roleRef/name}\nSubjects:"].join("\n"),
+    );
     page.headers("  Kind\tName\tNamespace");
     page.each(object.list("/subjects"), "  {/kind}\t{/name}\t{/namespace}");
 }
@@ -46,7 +49,10 @@ pub(super) async fn service_account(page: &mut Page, object: &Value, related: Re
 
 pub(super) fn signing_request(page: &mut Page, object: &Value) -> Result {
     let labels = "Labels:\t{/metadata/labels:pairs}\nAnnotations:\t{/metadata/annotations:pairs}";
-    page.add(object, &[NAME, labels, CREATED, "Requesting User:\t{/spec/username}\nSigner:\t{/spec/signerName?}"].join("\n"));
+    page.add(
+        object,
+        &[NAME, labels, CREATED, "Requesting User:\t{/spec/username}\nSigner:\t{/spec/signerName?}"].join("\n"),
+    );
     if let Some(seconds) = object["spec"]["expirationSeconds"].as_i64() {
         page.line(format!("Requested Duration:\t{}", duration::human(SignedDuration::from_secs(seconds))));
     }

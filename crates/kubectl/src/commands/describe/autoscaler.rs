@@ -19,7 +19,10 @@ pub(super) fn describe(page: &mut Page, object: &Value) {
     for (heading, key) in [("  Scale Up:", "scaleUp"), ("  Scale Down:", "scaleDown")] {
         let Some(rules) = object["spec"]["behavior"].get(key) else { continue };
         page.line(heading);
-        page.add(rules, "    Stabilization Window: {/stabilizationWindowSeconds?} seconds\n    Select Policy: {/selectPolicy|Max}");
+        page.add(
+            rules,
+            "    Stabilization Window: {/stabilizationWindowSeconds?} seconds\n    Select Policy: {/selectPolicy|Max}",
+        );
         let policy = "      - Type: {/type}\tValue: {/value}\tPeriod: {/periodSeconds} seconds";
         page.section("    Policies:", rules.list("/policies"), policy);
     }
@@ -45,7 +48,9 @@ fn metric(page: &mut Page, source: &str, settings: &Value, current: &Value) {
         }
         (_, "Utilization") => "  (as a percentage of request):\t<unknown> / {/of/target/averageUtilization}%",
         (_, "Value") => " (target value):\t{/now/value|<unknown>} / {/of/target/value}",
-        ("object" | "external", _) => " (target average value):\t{/now/averageValue|<unknown>} / {/of/target/averageValue}",
+        ("object" | "external", _) => {
+            " (target average value):\t{/now/averageValue|<unknown>} / {/of/target/averageValue}"
+        }
         _ => ":\t{/now/averageValue|<unknown>} / {/of/target/averageValue}",
     };
     page.add(&json!({"of": settings, "now": current}), &format!("  {subject}{amounts}"));

@@ -41,7 +41,11 @@ fn describe(page: &mut Page, container: &Value, status: Option<&Value>, pod: &Va
         let plural = if ports.len() > 1 { "s" } else { "" };
         page.column(&format!("{label}{plural}"), (!ports.is_empty()).then(|| ports.join(", ")));
     }
-    page.with(container, "/securityContext/seccompProfile", "SeccompProfile:\t{/type}\n  LocalhostProfile:\t{/localhostProfile?}");
+    page.with(
+        container,
+        "/securityContext/seccompProfile",
+        "SeccompProfile:\t{/type}\n  LocalhostProfile:\t{/localhostProfile?}",
+    );
     for (heading, pointer) in [("Command:", "/command"), ("Args:", "/args")] {
         let lines = container.list(pointer).iter().flat_map(|word| word.text("").split('\n'));
         page.section(heading, &lines.map(Value::from).collect::<Vec<_>>(), "  {}");
@@ -105,9 +109,14 @@ fn probe(page: &Page, probe: &Value) -> String {
 fn environment(page: &mut Page, container: &Value, pod: &Value) {
     page.with(container, "/envFrom", "Environment Variables from:");
     for source in container.list("/envFrom") {
-        let (kind, key) = if source.get("secretRef").is_some() { ("Secret", "secretRef") } else { ("ConfigMap", "configMapRef") };
+        let (kind, key) =
+            if source.get("secretRef").is_some() { ("Secret", "secretRef") } else { ("ConfigMap", "configMapRef") };
         let prefix = page.fill(source, " with prefix '{/prefix?}'").unwrap_or_default();
-        page.line(format!("  {}\t{kind}{prefix}\tOptional: {}", source[key].text("/name"), source[key]["optional"] == true));
+        page.line(format!(
+            "  {}\t{kind}{prefix}\tOptional: {}",
+            source[key].text("/name"),
+            source[key]["optional"] == true
+        ));
     }
     page.line(if is_set(&container["env"]) { "Environment:" } else { "Environment:\t<none>" });
     for variable in container.list("/env") {
@@ -116,7 +125,9 @@ fn environment(page: &mut Page, container: &Value, pod: &Value) {
             Some((kind, source)) => match kind.as_str() {
                 "fieldRef" => page.fill(source, " ({/apiVersion}:{/fieldPath})").map(|note| field(pod, source) + &note),
                 "resourceFieldRef" => Some(format!("{} ({})", amount(container, source), source.text("/resource"))),
-                "secretKeyRef" => page.fill(source, "<set to the key '{/key}' in secret '{/name}'>\tOptional: {/optional|false}"),
+                "secretKeyRef" => {
+                    page.fill(source, "<set to the key '{/key}' in secret '{/name}'>\tOptional: {/optional|false}")
+                }
                 "configMapKeyRef" => {
                     page.fill(source, "<set to the key '{/key}' of config map '{/name}'>\tOptional: {/optional|false}")
                 }
@@ -140,7 +151,8 @@ fn field(pod: &Value, source: &Value) -> String {
 /// A request or a limit, in units of the divisor and rounded up.
 fn amount(container: &Value, source: &Value) -> String {
     let (list, name) = source.text("/resource").split_once('.').unwrap_or_default();
-    let number = |quantity: Quantity| (if name == "cpu" { quantity.milli_value() } else { quantity.value() }).unsigned_abs();
+    let number =
+        |quantity: Quantity| (if name == "cpu" { quantity.milli_value() } else { quantity.value() }).unsigned_abs();
     let amount = number(container["resources"][list][name].text("").parse().unwrap_or_default());
     let divisor = source.text("/divisor").parse::<Quantity>().ok().filter(|divisor| !divisor.is_zero());
     match amount.div_ceil(number(divisor.unwrap_or(1.into())).max(1)) {

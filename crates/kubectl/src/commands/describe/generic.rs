@@ -55,7 +55,8 @@ pub(super) fn label(name: &str) -> String {
             _ => words.push(letter.to_uppercase().collect()),
         }
     }
-    let spelled = |word: String| Some(word.to_uppercase()).filter(|upper| ACRONYMS.contains(&upper.as_str())).unwrap_or(word);
+    let spelled =
+        |word: String| Some(word.to_uppercase()).filter(|upper| ACRONYMS.contains(&upper.as_str())).unwrap_or(word);
     words.into_iter().map(spelled).collect::<Vec<_>>().join(" ")
 }
 

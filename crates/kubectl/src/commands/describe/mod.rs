@@ -79,7 +79,8 @@ impl Describe {
                 errors.ignore_not_found();
             }
         } else if items.is_empty() && errors.is_empty() {
-            let place = if self.all_namespaces { String::new() } else { format!(" in {} namespace.", session.namespace()?) };
+            let place =
+                if self.all_namespaces { String::new() } else { format!(" in {} namespace.", session.namespace()?) };
             session.eprintln(format_args!("No resources found{place}"));
         }
         let mut separator = "";
@@ -100,7 +101,10 @@ impl Describe {
             Self::write(&mut page, item, related).await?;
         }
         // Whoever may not read events still gets the rest.
-        if has_events && self.show_events && let Ok(events) = related.events(&item.object).await {
+        if has_events
+            && self.show_events
+            && let Ok(events) = related.events(&item.object).await
+        {
             write_events(&mut page, &events);
         }
         Ok(page.finish())

@@ -47,7 +47,8 @@ fn usage(page: &mut Page, quota: &Value, underline: &str) {
     page.add(quota, "Scopes:\t{/spec/scopes:series?}\nResource\tUsed\tHard");
     page.line(underline);
     for (name, hard) in members(&quota["status"]["hard"]) {
-        let [hard, used] = [hard, &quota["status"]["used"][name]].map(|text| text.text("").parse::<Quantity>().unwrap_or_default());
+        let [hard, used] =
+            [hard, &quota["status"]["used"][name]].map(|text| text.text("").parse::<Quantity>().unwrap_or_default());
         page.line(format!("{name}\t{}\t{hard}", used.with_format(hard.format())));
     }
 }
@@ -60,7 +61,8 @@ pub(super) fn limit_range(page: &mut Page, object: &Value) {
 fn limits(page: &mut Page, ranges: &[Value]) {
     page.headers(LIMIT_HEADERS);
     for limit in ranges.iter().flat_map(|range| range.list("/spec/limits")) {
-        let names: BTreeSet<_> = LIMIT_FIELDS.iter().flat_map(|field| members(&limit[field])).map(|(name, _)| name).collect();
+        let names: BTreeSet<_> =
+            LIMIT_FIELDS.iter().flat_map(|field| members(&limit[field])).map(|(name, _)| name).collect();
         for name in names {
             let amounts = LIMIT_FIELDS.map(|field| limit[field][name].as_str().unwrap_or("-"));
             page.line(format!("{}\t{name}\t{}", limit.text("/type"), amounts.join("\t")));

@@ -115,7 +115,8 @@ pub(super) async fn ingress(page: &mut Page, object: &Value, related: Related<'_
     let spec = &object["spec"];
     page.add(object, "Name:\t{/metadata/name}\nLabels:\t{/metadata/labels:labels}\nNamespace:\t{/metadata/namespace}");
     let balancers = object.list("/status/loadBalancer/ingress").iter();
-    let mut addresses: Vec<_> = balancers.map(|found| found["ip"].as_str().unwrap_or(found.text("/hostname"))).collect();
+    let mut addresses: Vec<_> =
+        balancers.map(|found| found["ip"].as_str().unwrap_or(found.text("/hostname"))).collect();
     addresses.sort_unstable();
     page.line(format!("Address:\t{}", addresses.join(",")));
     page.add(spec, "Ingress Class:\t{/ingressClassName|<none>}");
@@ -124,7 +125,10 @@ pub(super) async fn ingress(page: &mut Page, object: &Value, related: Related<'_
     page.with(spec, "/tls", "TLS:");
     for tls in spec.list("/tls") {
         let has_secret = is_set(&tls["secretName"]);
-        page.add(tls, if has_secret { "  {/secretName} terminates {/hosts:commas}" } else { "  SNI routes {/hosts:commas}" });
+        page.add(
+            tls,
+            if has_secret { "  {/secretName} terminates {/hosts:commas}" } else { "  SNI routes {/hosts:commas}" },
+        );
     }
     page.line("Rules:");
     page.headers("  Host\tPath\tBackends");
@@ -150,7 +154,9 @@ pub(super) fn policy(page: &mut Page, object: &Value) {
     let spec = &object["spec"];
     page.add(object, &[NAMES, "Created on:\t{/metadata/creationTimestamp:date}", LABELS, "Spec:"].join("\n"));
     match page.fill(spec, "{/podSelector:selector}").unwrap_or_default().as_str() {
-        "<none>" => page.line("  PodSelector:     <none> (Allowing the specific traffic to all pods in this namespace)"),
+        "<none>" => {
+            page.line("  PodSelector:     <none> (Allowing the specific traffic to all pods in this namespace)")
+        }
         selector => page.line(format!("  PodSelector:     {selector}")),
     }
     for (direction, peers, end) in [("ingress", "From", "source"), ("egress", "To", "destination")] {
@@ -178,7 +184,14 @@ fn policy_rule(page: &mut Page, rule: &Value, heading: &str, end: &str) {
     }
     for port in rule.list("/ports") {
         let is_range = is_set(&port["endPort"]);
-        page.add(port, if is_range { "To Port Range: {/port}-{/endPort}/{/protocol}" } else { "To Port: {/port|<nil>}/{/protocol}" });
+        page.add(
+            port,
+            if is_range {
+                "To Port Range: {/port}-{/endPort}/{/protocol}"
+            } else {
+                "To Port: {/port|<nil>}/{/protocol}"
+            },
+        );
     }
     let peers = rule[heading.to_lowercase()].list("");
     if peers.is_empty() {

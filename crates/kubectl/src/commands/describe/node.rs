@@ -33,7 +33,10 @@ pub(super) async fn describe(page: &mut Page, node: &Value, related: Related<'_>
     taints.sort_by_key(|taint| taint.text("/effect"));
     page.column("Taints", taints.into_iter().map(pod::taint));
     page.add(node, "Unschedulable:\t{/spec/unschedulable|false}");
-    match (Related { namespace: "kube-node-lease", ..related }).get("coordination.k8s.io/v1", "leases", node.name()).await {
+    match (Related { namespace: "kube-node-lease", ..related })
+        .get("coordination.k8s.io/v1", "leases", node.name())
+        .await
+    {
         Ok(lease) => page.add(
             &lease["spec"],
             "Lease:\n  HolderIdentity:\t{/holderIdentity|<unset>}\n  AcquireTime:\t{/acquireTime:time|<unset>}\n  \
@@ -54,7 +57,8 @@ pub(super) async fn describe(page: &mut Page, node: &Value, related: Related<'_>
          Kubelet Version:\t{/kubeletVersion}\n  Kube-Proxy Version:\t{/kubeProxyVersion}",
     );
     page.add(&node["spec"], "PodCIDR:\t{/podCIDR?}\nPodCIDRs:\t{/podCIDRs:commas?}\nProviderID:\t{/providerID?}");
-    let fields = format!("{},status.phase!=Succeeded,status.phase!=Failed", FieldSelector::equals("spec.nodeName", node.name()));
+    let fields =
+        format!("{},status.phase!=Succeeded,status.phase!=Failed", FieldSelector::equals("spec.nodeName", node.name()));
     match related.session.list(&pods::resource(), "", "", &fields).await {
         Err(error) if error.status() == Some(403) => page.line("Pods:\tnot authorized"),
         pods => usage(page, &pods?, &json::from_value(status.get("allocatable").unwrap_or(&status["capacity"]))?)?,
@@ -68,7 +72,8 @@ pub(super) fn timed_conditions(page: &mut Page, object: &Value, header: &str, po
     if !conditions.is_empty() {
         page.line(format!("Conditions:\n  Type\tStatus\t{header}\tLastTransitionTime\tReason\tMessage"));
         page.line("  ----\t------\t-----------------\t------------------\t------\t-------");
-        let row = ["  {/type} \t{/status} \t{", pointer, ":time} \t{/lastTransitionTime:time} \t{/reason} \t{/message}"];
+        let row =
+            ["  {/type} \t{/status} \t{", pointer, ":time} \t{/lastTransitionTime:time} \t{/reason} \t{/message}"];
         page.each(conditions, &row.concat());
     }
 }

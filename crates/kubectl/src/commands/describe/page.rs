@@ -12,7 +12,7 @@ use keelson_apimachinery::selector::format_label_selector;
 use serde_json::Value;
 
 use crate::object::ObjectExt;
-use crate::print::{age, defused, go_text};
+use crate::print::{age, go_text, inert};
 
 const GAP: usize = 2;
 const MAX_ANNOTATION_WIDTH: usize = 140;
@@ -134,7 +134,9 @@ impl Page {
         let joined = |separator| value.list("").iter().map(go_text).collect::<Vec<_>>().join(separator);
         let or_none = |text: String| if text.is_empty() { "<none>".to_owned() } else { text };
         let pairs = || members(value).map(|(key, value)| format!("{key}={}", go_text(value))).collect::<Vec<_>>();
-        let time = |layout| Some(value.text("").parse::<Timestamp>().ok()?.to_zoned(self.zone.clone()).strftime(layout).to_string());
+        let time = |layout| {
+            Some(value.text("").parse::<Timestamp>().ok()?.to_zoned(self.zone.clone()).strftime(layout).to_string())
+        };
         match form {
             "time" => time("%a, %d %b %Y %H:%M:%S %z").unwrap_or_else(|| "Mon, 01 Jan 0001 00:00:00 +0000".into()),
             "date" => time("%Y-%m-%d %H:%M:%S %z %Z").unwrap_or_default(),
@@ -154,7 +156,7 @@ impl Page {
 
     /// A cell is as wide as the widest in its column, among the adjoining lines that have that column.
     pub(super) fn finish(self) -> String {
-        let text = defused(&self.text);
+        let text = inert(self.text);
         let rows: Vec<Vec<&str>> = text.split('\n').map(|line| line.split('\t').collect()).collect();
         let mut lines = vec![String::new(); rows.len()];
         let mut active: Vec<usize> = (0..rows.len()).collect();

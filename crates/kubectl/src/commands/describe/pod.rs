@@ -27,7 +27,11 @@ pub(super) fn describe(page: &mut Page, pod: &Value) {
         page.add(status, "Status:\t{/phase}");
     }
     page.add(status, "Reason:\t{/reason?}\nMessage:\t{/message?}");
-    page.with(spec, "/securityContext/seccompProfile", "SeccompProfile:\t{/type}\nLocalhostProfile:\t{/localhostProfile?}");
+    page.with(
+        spec,
+        "/securityContext/seccompProfile",
+        "SeccompProfile:\t{/type}\nLocalhostProfile:\t{/localhostProfile?}",
+    );
     page.add(status, "IP:\t{/podIP}");
     page.line(if is_set(&status["podIPs"]) { "IPs:" } else { "IPs:\t<none>" });
     page.each(status.list("/podIPs"), "  IP:\t{/ip}");

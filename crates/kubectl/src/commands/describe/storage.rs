@@ -42,7 +42,8 @@ fn phase(page: &mut Page, object: &Value) {
 }
 
 fn access_modes(page: &mut Page, modes: &[Value]) {
-    let all = [("ReadWriteOnce", "RWO"), ("ReadOnlyMany", "ROX"), ("ReadWriteMany", "RWX"), ("ReadWriteOncePod", "RWOP")];
+    let all =
+        [("ReadWriteOnce", "RWO"), ("ReadOnlyMany", "ROX"), ("ReadWriteMany", "RWX"), ("ReadWriteOncePod", "RWOP")];
     let held = all.into_iter().filter(|(mode, _)| modes.iter().any(|found| found == mode));
     page.line(format!("Access Modes:\t{}", held.map(|(_, short)| short).collect::<Vec<_>>().join(",")));
 }
@@ -61,9 +62,15 @@ fn terms(page: &mut Page, terms: &[Value], pointer: &str) {
 
 pub(super) fn volume(page: &mut Page, object: &Value) {
     let spec = &object["spec"];
-    page.add(object, &[NAME, LABELS, "Finalizers:\t{/metadata/finalizers:list}\nStorageClass:\t{/spec/storageClassName}"].join("\n"));
+    page.add(
+        object,
+        &[NAME, LABELS, "Finalizers:\t{/metadata/finalizers:list}\nStorageClass:\t{/spec/storageClassName}"].join("\n"),
+    );
     phase(page, object);
-    page.add(spec, if is_set(&spec["claimRef"]) { "Claim:\t{/claimRef/namespace}/{/claimRef/name}" } else { "Claim:\t" });
+    page.add(
+        spec,
+        if is_set(&spec["claimRef"]) { "Claim:\t{/claimRef/namespace}/{/claimRef/name}" } else { "Claim:\t" },
+    );
     page.add(spec, "Reclaim Policy:\t{/persistentVolumeReclaimPolicy}");
     access_modes(page, spec.list("/accessModes"));
     page.add(spec, "VolumeMode:\t{/volumeMode?}\nCapacity:\t{/capacity/storage|0}");
@@ -142,7 +149,8 @@ pub(super) fn source(page: &mut Page, volume: &Value) {
     page.add(source, &format!("Type:\t{template}"));
     match kind.as_str() {
         "csi" => {
-            let pair = |(key, value): (&String, &Value)| shortened(&format!("{key}={}", value.text("")), MAX_ATTRIBUTE_WIDTH);
+            let pair =
+                |(key, value): (&String, &Value)| shortened(&format!("{key}={}", value.text("")), MAX_ATTRIBUTE_WIDTH);
             let pairs = members(&source["volumeAttributes"]).map(|member| format!("    {}", pair(member)));
             page.column("VolumeAttributes", pairs);
         }

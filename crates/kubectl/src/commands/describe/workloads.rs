@@ -26,7 +26,9 @@ async fn pods_and_template(page: &mut Page, owner: &Value, related: Related<'_>)
         Ok(pods) => {
             let count = |phase| pods.iter().filter(|pod| pod.text("/status/phase") == phase).count();
             let [running, waiting, succeeded, failed] = ["Running", "Pending", "Succeeded", "Failed"].map(count);
-            page.line(format!("Pods Status:\t{running} Running / {waiting} Waiting / {succeeded} Succeeded / {failed} Failed"));
+            page.line(format!(
+                "Pods Status:\t{running} Running / {waiting} Waiting / {succeeded} Succeeded / {failed} Failed"
+            ));
         }
         Err(error) => page.line(format!("Pods Status:\terror in fetching pods: {error}")),
     }
@@ -125,7 +127,10 @@ pub(super) fn job(page: &mut Page, object: &Value) {
     }
     page.add(spec, "Active Deadline Seconds:\t{/activeDeadlineSeconds?}s");
     let ready = if is_set(&status["ready"]) { " ({/ready} Ready)" } else { "" };
-    page.add(status, &["Pods Statuses:\t{/active|0} Active", ready, " / {/succeeded|0} Succeeded / {/failed|0} Failed"].concat());
+    page.add(
+        status,
+        &["Pods Statuses:\t{/active|0} Active", ready, " / {/succeeded|0} Succeeded / {/failed|0} Failed"].concat(),
+    );
     if spec["completionMode"] == "Indexed" {
         let shorten = |indexes: &str| match indexes.match_indices(',').find(|(at, _)| *at >= MAX_INDEXES_WIDTH) {
             Some((at, _)) => format!("{},...", &indexes[..at]),

@@ -69,12 +69,17 @@ impl Drain {
         }
         loop {
             let turn = requests.acquire().await?;
-            match session.get_if_exists(pod).await?.filter(|now| now["metadata"]["uid"] == pod.object["metadata"]["uid"]) {
+            match session
+                .get_if_exists(pod)
+                .await?
+                .filter(|now| now["metadata"]["uid"] == pod.object["metadata"]["uid"])
+            {
                 None => return self.nodes.report(pod, if evicts { "evicted" } else { "deleted" }, session),
                 Some(now) if self.policy.is_overdue(&now) => {
                     let (name, limit) = (&pod.name, self.policy.skip_wait_for_delete_timeout);
-                    return session
-                        .println(format_args!("pod {name:?} has DeletionTimestamp older than {limit} seconds, skipping"));
+                    return session.println(format_args!(
+                        "pod {name:?} has DeletionTimestamp older than {limit} seconds, skipping"
+                    ));
                 }
                 Some(_) => drop(turn),
             }
@@ -92,7 +97,8 @@ impl Drain {
             return session.delete(pod, &options).await;
         }
         let metadata = json!({"name": pod.name, "namespace": pod.namespace});
-        let object = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options});
+        let object =
+            json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options});
         let write = WriteOptions { dry_run, subresource: "eviction".into(), ..WriteOptions::default() };
         session.create(&Item::of(pod.resource.clone(), object), &write).await
     }

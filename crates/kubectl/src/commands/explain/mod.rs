@@ -47,10 +47,12 @@ impl Explain {
         let document = session.send(Request::get(address)).await?;
         let schemas = Schemas(&document["components"]["schemas"]);
         let is_it = |named: &Value| {
-            [named.text("/group"), named.text("/version"), named.kind()] == [&resource.group, &resource.version, &resource.kind]
+            [named.text("/group"), named.text("/version"), named.kind()]
+                == [&resource.group, &resource.version, &resource.kind]
         };
         let mut all = schemas.0.as_object().into_iter().flat_map(|all| all.values());
-        let Some(mut schema) = all.find(|schema| schema.list("/x-kubernetes-group-version-kind").iter().any(is_it)) else {
+        let Some(mut schema) = all.find(|schema| schema.list("/x-kubernetes-group-version-kind").iter().any(is_it))
+        else {
             bail!("the server documents no {} in {}", resource.kind, resource.api_version());
         };
         let group = if resource.group.is_empty() { String::new() } else { format!("GROUP:      {}\n", resource.group) };

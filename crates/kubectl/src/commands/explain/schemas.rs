@@ -26,7 +26,9 @@ impl<'a> Schemas<'a> {
         {
             let schema = self.0.get(referred_name(schema)).unwrap_or(schema);
             layers.push(schema);
-            pending.extend(["additionalProperties", "items"].map(|key| &schema[key]).into_iter().filter(|inner| inner.is_object()));
+            pending.extend(
+                ["additionalProperties", "items"].map(|key| &schema[key]).into_iter().filter(|inner| inner.is_object()),
+            );
             pending.extend(schema.list("/allOf").iter().rev());
         }
         layers
@@ -46,7 +48,8 @@ impl<'a> Schemas<'a> {
         }
         let paragraphs = self.layers(schema).into_iter().map(|layer| layer.text("/description"));
         let description: String = paragraphs.filter(|text| !text.is_empty()).flat_map(|text| [text, "\n"]).collect();
-        text += &format!("DESCRIPTION:\n{}\n", indented(if description.is_empty() { "<empty>" } else { &description }, 4));
+        text +=
+            &format!("DESCRIPTION:\n{}\n", indented(if description.is_empty() { "<empty>" } else { &description }, 4));
         let mut fields = String::new();
         self.list_fields(schema, recursive, &mut Vec::new(), &mut fields);
         if fields.is_empty() { text } else { format!("{text}FIELDS:\n{fields}") }

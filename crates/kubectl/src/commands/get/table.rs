@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::sort::SortKey;
 use crate::error::Result;
 use crate::object::ObjectExt;
-use crate::print::{CustomColumns, Table, age, go_text};
+use crate::print::{CustomColumns, Table, age, go_text, inert};
 use crate::session::Session;
 
 pub(super) const ACCEPT: &str =
@@ -137,11 +137,6 @@ fn cell_text(cell: &Value) -> String {
         },
         other => inert(go_text(other)),
     }
-}
-
-/// Objects must not steer the terminal.
-fn inert(text: String) -> String {
-    if text.contains(['\x1b', '\r']) { text.replace('\x1b', "^[").replace('\r', "\\r") } else { text }
 }
 
 pub(super) struct ColumnPrinter {

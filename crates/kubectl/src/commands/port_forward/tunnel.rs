@@ -93,7 +93,8 @@ impl Tunnel {
         let place = self.outbox.reserve().await.map_err(|_| Error::new(LOST))?;
         let index = self.opened.replace(self.opened.get() + 2);
         let (port, request) = (port.to_string(), (index / 2).to_string());
-        let open = |index, kind| spdy::open_stream(index, &[("streamtype", kind), ("port", &port), ("requestid", &request)]);
+        let open =
+            |index, kind| spdy::open_stream(index, &[("streamtype", kind), ("port", &port), ("requestid", &request)]);
         let (route, events) = mpsc::channel(QUEUE_LENGTH);
         let pair = Pair { errors: spdy::stream_id(index), data: spdy::stream_id(index + 1), events };
         self.routes.borrow_mut().extend([(pair.errors, route.clone()), (pair.data, route)]);
@@ -114,12 +115,7 @@ impl Tunnel {
     }
 
     /// Ends when both streams have, or the local client has gone.
-    async fn download(
-        &self,
-        mut writer: WriteHalf<'_>,
-        pair: &mut Pair,
-        accepted: oneshot::Sender<()>,
-    ) -> Result {
+    async fn download(&self, mut writer: WriteHalf<'_>, pair: &mut Pair, accepted: oneshot::Sender<()>) -> Result {
         let (mut accepted, mut unanswered) = (Some(accepted), vec![pair.errors, pair.data]);
         let (mut open, mut complaint) = (unanswered.clone(), Vec::new());
         while !open.is_empty() {
