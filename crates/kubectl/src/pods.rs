@@ -13,7 +13,7 @@ use crate::client::Resource;
 use crate::error::{Result, bail};
 use crate::flags::{self, FileFlags};
 use crate::input::{Selection, with_default_type};
-use crate::object::ObjectExt;
+use crate::object::{ObjectExt, controller};
 use crate::session::Session;
 
 /// The annotation of a pod that stands for a static one, with that pod's uid.
@@ -41,7 +41,7 @@ pub(crate) async fn subject(session: &Session, words: &[String], files: Option<&
 }
 
 /// The label selector of the pods of a workload or a service.
-pub(crate) fn selector(owner: &Value) -> Result<String> {
+fn selector(owner: &Value) -> Result<String> {
     let selector = match (owner.group(), owner.kind(), &owner["spec"]["selector"]) {
         ("", "Service" | "ReplicationController", labels) => json!({"matchLabels": labels}),
         (_, _, selector) if selector.is_object() => selector.clone(),
@@ -51,6 +51,13 @@ pub(crate) fn selector(owner: &Value) -> Result<String> {
         selector if selector.is_empty() => bail!("{} selects no pods", owner.qualified_name()),
         selector => Ok(selector.to_string()),
     }
+}
+
+/// The objects of a resource that a workload selects and controls.
+pub(crate) async fn controlled_by(session: &Session, owner: &Value, resource: &Resource) -> Result<Vec<Value>> {
+    let mut found = session.list(resource, owner.namespace(), &selector(owner)?, "").await?;
+    found.retain(|object| controller(object).is_some_and(|found| found["uid"] == owner["metadata"]["uid"]));
+    Ok(found)
 }
 
 /// Which of two equally healthy pods is picked.

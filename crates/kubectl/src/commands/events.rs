@@ -2,7 +2,7 @@
 
 use clap::Args;
 use jiff::Timestamp;
-use keelson_api::core::v1::{Event, EventList};
+use keelson_api::core::v1::EventList;
 use keelson_apimachinery::codec::json;
 use keelson_apimachinery::selector::FieldSelector;
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use crate::flags::DryRun;
 use crate::object::ObjectExt;
 use crate::print::{PrintFlags, Table, age, inert};
 use crate::session::Session;
+use crate::typed;
 
 const EXAMPLES: &str = "Examples:
   # What has gone wrong anywhere lately
@@ -64,7 +65,7 @@ impl Events {
                     self.add(&mut table, &event);
                     session.print(table.flush())?;
                 } else {
-                    printer.print_typed(session, &json::from_value::<Event>(&event)?, "")?;
+                    typed::print(session, &printer, event, "")?;
                 }
             }
             return Ok(());
@@ -78,7 +79,8 @@ impl Events {
             return Ok(());
         }
         if !is_table {
-            let list = json!({"apiVersion": "v1", "kind": "EventList", "items": events});
+            let mut list = json!({"apiVersion": "v1", "kind": "EventList", "items": events});
+            printer.trim(&mut list);
             return printer.print_typed(session, &json::from_value::<EventList>(&list)?, "");
         }
         events.iter().for_each(|event| self.add(&mut table, event));

@@ -1,8 +1,6 @@
 //! `taint`.
 
 use clap::Args;
-use keelson_api::core::v1::Node;
-use keelson_apimachinery::codec::json;
 use keelson_apimachinery::names;
 use serde_json::{Value, json};
 
@@ -13,6 +11,7 @@ use crate::input::{Found, Selection};
 use crate::object::ObjectExt;
 use crate::print::PrintFlags;
 use crate::session::Session;
+use crate::typed;
 
 const EXAMPLES: &str = "An effect is NoSchedule, PreferNoSchedule or NoExecute.
 
@@ -104,9 +103,11 @@ impl Taint {
             Selection { arguments, selector: self.selector.as_deref(), all: self.all, ..Selection::default() };
         let Found { items, mut errors, .. } = selection.fetch(session).await?;
         for node in items {
-            if let Some((node, outcome)) = errors.keep(self.change(&node, &changes, &options, session).await) {
-                errors.keep(printer.print_typed(session, &node, outcome));
-            }
+            let changed = self.change(&node, &changes, &options, session).await;
+            errors.keep(changed.and_then(|(node, outcome)| match options.dry_run {
+                DryRun::Client => printer.print(session, &typed::normalize(node)?, outcome),
+                _ => typed::print(session, &printer, node, outcome),
+            }));
         }
         errors.finish()
     }
@@ -117,7 +118,7 @@ impl Taint {
         changes: &[Change<'_>],
         options: &WriteOptions,
         session: &Session,
-    ) -> Result<(Node, &'static str)> {
+    ) -> Result<(Value, &'static str)> {
         if node.resource.qualified_plural() != "nodes" {
             bail!("{} is not a node", node.qualified_name());
         }
@@ -149,6 +150,6 @@ impl Taint {
         if options.dry_run != DryRun::Client {
             changed = session.patch(node, PatchType::Strategic, &json!({"spec": {"taints": taints}}), options).await?;
         }
-        Ok((json::from_value(&changed)?, outcome))
+        Ok((changed, outcome))
     }
 }

@@ -237,7 +237,7 @@ impl SetCredentials {
                 (_, None) => variables.retain(|variable| variable["name"] != *name),
             }
         }
-        plugin.set(&["env"], variables);
+        assign(plugin, [("env", (!self.exec_env.is_empty()).then_some(variables))]);
     }
 }
 

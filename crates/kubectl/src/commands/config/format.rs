@@ -110,9 +110,9 @@ struct Plugin {
     #[reflect(name = "command")]
     command: String,
     #[reflect(name = "args")]
-    args: Vec<String>,
+    args: Option<Vec<String>>,
     #[reflect(name = "env")]
-    env: Vec<Value>,
+    env: Option<Vec<Value>>,
     #[reflect(name = "apiVersion", omit_empty)]
     api_version: String,
     #[reflect(name = "installHint", omit_empty)]

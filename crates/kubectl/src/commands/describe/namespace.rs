@@ -15,11 +15,7 @@ const LIMIT_FIELDS: [&str; 5] = ["min", "max", "defaultRequest", "default", "max
 
 pub(super) async fn namespace(page: &mut Page, object: &Value, related: Related<'_>) -> Result {
     page.add(object, &[NAME, LABELS, "Status:\t{/status/phase}"].join("\n"));
-    page.section(
-        "Conditions:\n  Type\tStatus\tLastTransitionTime\tReason\tMessage\n  ----\t------\t------------------\t------\t-------",
-        object.list("/status/conditions"),
-        "  {/type}\t{/status}\t{/lastTransitionTime:time}\t{/reason}\t{/message}",
-    );
+    conditions(page, object);
     let quotas = related.list("v1", "resourcequotas", "").await?;
     page.line(if quotas.is_empty() { "\nNo resource quota." } else { "\nResource Quotas" });
     for quota in &quotas {
@@ -36,6 +32,14 @@ pub(super) async fn namespace(page: &mut Page, object: &Value, related: Related<
         page.indented(1, |page| limits(page, &ranges));
     }
     Ok(())
+}
+
+pub(super) fn conditions(page: &mut Page, object: &Value) {
+    page.section(
+        "Conditions:\n  Type\tStatus\tLastTransitionTime\tReason\tMessage\n  ----\t------\t------------------\t------\t-------",
+        object.list("/status/conditions"),
+        "  {/type}\t{/status}\t{/lastTransitionTime:time}\t{/reason}\t{/message}",
+    );
 }
 
 pub(super) fn quota(page: &mut Page, object: &Value) {

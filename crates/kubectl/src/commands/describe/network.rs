@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::page::{Page, is_set};
-use super::{LABELS, NAME, NAMES, Related};
+use super::{LABELS, NAME, NAMES, Related, namespace};
 use crate::error::Result;
 use crate::object::ObjectExt;
 
@@ -148,6 +148,19 @@ pub(super) async fn ingress(page: &mut Page, object: &Value, related: Related<'_
 pub(super) fn ingress_class(page: &mut Page, object: &Value) {
     page.add(object, &[NAME, LABELS, "Controller:\t{/spec/controller}"].join("\n"));
     page.with(object, "/spec/parameters", "Parameters:\n  APIGroup:\t{/apiGroup?}\n  Kind:\t{/kind}\n  Name:\t{/name}");
+}
+
+pub(super) fn address(page: &mut Page, object: &Value) {
+    page.add(object, &[NAME, LABELS].join("\n"));
+    let parent =
+        "Parent Reference:\n  Group:\t{/group}\n  Resource:\t{/resource}\n  Namespace:\t{/namespace}\n  Name:\t{/name}";
+    page.with(object, "/spec/parentRef", parent);
+}
+
+pub(super) fn range(page: &mut Page, object: &Value) {
+    page.add(object, &[NAME, LABELS, "CIDRs:\t{/spec/cidrs:series}"].join("\n"));
+    page.with(object, "/status/conditions", "Status:");
+    namespace::conditions(page, object);
 }
 
 pub(super) fn policy(page: &mut Page, object: &Value) {

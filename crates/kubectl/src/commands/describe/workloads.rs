@@ -6,23 +6,16 @@ use serde_json::Value;
 
 use super::page::{Page, is_set};
 use super::{CREATED, LABELS, NAME, NAMES, Related, pod};
-use crate::error::Result;
-use crate::object::{ObjectExt, controller};
+use crate::client::Resource;
+use crate::object::ObjectExt;
 use crate::pods;
 
 const SELECTOR: &str = "Selector:\t{/spec/selector:selector}";
 /// A longer list of a job's indexes is cut at the next comma.
 const MAX_INDEXES_WIDTH: usize = 50;
 
-/// The objects of a resource that a workload selects and controls.
-async fn owned(owner: &Value, api_version: &str, plural: &str, related: Related<'_>) -> Result<Vec<Value>> {
-    let mut found = related.list(api_version, plural, &pods::selector(owner)?).await?;
-    found.retain(|object| controller(object).is_some_and(|found| found["uid"] == owner["metadata"]["uid"]));
-    Ok(found)
-}
-
 async fn pods_and_template(page: &mut Page, owner: &Value, related: Related<'_>) {
-    match owned(owner, "v1", "pods", related).await {
+    match pods::controlled_by(related.session, owner, &pods::resource()).await {
         Ok(pods) => {
             let count = |phase| pods.iter().filter(|pod| pod.text("/status/phase") == phase).count();
             let [running, waiting, succeeded, failed] = ["Running", "Pending", "Succeeded", "Failed"].map(count);
@@ -52,7 +45,8 @@ pub(super) async fn deployment(page: &mut Page, object: &Value, related: Related
     page.with(object, "/spec/strategy/rollingUpdate", rolling);
     pod::template(page, &object["spec"]["template"]);
     conditions(page, object);
-    let mut old = owned(object, "apps/v1", "replicasets", related).await.unwrap_or_default();
+    let sets = Resource::known("apps/v1", "replicasets", "ReplicaSet", true);
+    let mut old = pods::controlled_by(related.session, object, &sets).await.unwrap_or_default();
     if old.is_empty() {
         return;
     }

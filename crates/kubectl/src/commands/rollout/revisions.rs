@@ -2,16 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use keelson_apimachinery::codec::json;
-use keelson_apimachinery::meta::LabelSelector;
 use keelson_apimachinery::patch::strategic_merge_patch;
-use keelson_apimachinery::selector::Selector;
 use serde_json::Value;
 
 use super::Kind;
 use crate::client::{Item, Resource};
 use crate::error::Result;
 use crate::object::ObjectExt;
+use crate::pods;
 use crate::session::Session;
 use crate::{builtin, change_cause};
 
@@ -44,10 +42,7 @@ pub(super) async fn list(session: &Session, workload: &Item) -> Result<BTreeMap<
         Kind::Deployment => Resource::known("apps/v1", "replicasets", "ReplicaSet", true),
         _ => Resource::known("apps/v1", "controllerrevisions", "ControllerRevision", true),
     };
-    let selector = Selector::try_from(&json::from_value::<LabelSelector>(&workload.object["spec"]["selector"])?)?;
-    let is_it = |owner: &Value| owner["controller"] == true && owner["uid"] == workload.object["metadata"]["uid"];
-    let mut kept = session.list(&keeper, &workload.namespace, &selector.to_string(), "").await?;
-    kept.retain(|object| object.list("/metadata/ownerReferences").iter().any(is_it));
+    let kept = pods::controlled_by(session, &workload.object, &keeper).await?;
 
     let mut revisions = BTreeMap::new();
     for mut kept in kept {
