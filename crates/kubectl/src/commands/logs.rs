@@ -112,7 +112,7 @@ impl Logs {
             }
             result => result,
         };
-        stream::iter(logs).map(|log| print(log)).buffer_unordered(at_once).try_collect().await
+        stream::iter(logs).map(print).buffer_unordered(at_once).try_collect().await
     }
 
     async fn pods(&self, session: &Session) -> Result<Vec<Value>> {
