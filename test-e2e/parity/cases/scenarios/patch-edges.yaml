@@ -7,6 +7,7 @@ json-corners:
   given: *template
   operation:
     JSONPATCH: "podtemplates/a?dryRun=All"
+    want: [0, 200, 422]
     body: [$it]
     each:
       - {op: add, path: /metadata/finalizers/-1, value: a/4}
@@ -40,13 +41,14 @@ json-corners:
       - {op: ADD, path: /metadata/labels/x, value: y}
       - {path: /metadata/labels/x}
       - null
-  body: {JSONPATCH: "podtemplates/a?dryRun=All", raw: $it, each: ["null", "[]", "", "[1]"]}
-  merge body: {MERGE: "podtemplates/a?dryRun=All", raw: $it, each: ["null", "[]", "", "1", '"a"', '{"metadata":{"finalizers":[null]}}', '{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"K","name":"n","uid":"u","controller":null}]}}']}
+  body: {JSONPATCH: "podtemplates/a?dryRun=All", want: [200, 400], raw: $it, each: ["null", "[]", "", "[1]"]}
+  merge body: {MERGE: "podtemplates/a?dryRun=All", want: [200, 400, 422], raw: $it, each: ["null", "[]", "", "1", '"a"', '{"metadata":{"finalizers":[null]}}', '{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"K","name":"n","uid":"u","controller":null}]}}']}
 
 strategic-corners:
   given: *template
   container:
     STRATEGIC: "podtemplates/a?dryRun=All"
+    want: [200, 400, 422, 500]
     body: {template: {spec: {containers: [$it]}}}
     each:
       - {name: a, env: [{name: D, value: "4"}, {name: A, value: "0"}]}
@@ -82,6 +84,7 @@ strategic-corners:
       - {name: a, none: {x: 1}}
   object:
     STRATEGIC: "podtemplates/a?dryRun=All"
+    want: [200, 400, 422, 500]
     body: $it
     each:
       - {$patch: delete}
@@ -101,6 +104,7 @@ apply-corners:
   given: {APPLY: "podtemplates/a?fieldManager=m", body: {metadata: {labels: {k: v}, finalizers: [a/1]}, template: {spec: {nodeSelector: {a: b}, containers: [*a]}}}}
   another:
     APPLY: "podtemplates/a?fieldManager=n&dryRun=All"
+    want: [200, 400, 409, 422, 500]
     body: $it
     each:
       - {metadata: {labels: null}}
@@ -128,11 +132,11 @@ apply-corners:
       - {template: {spec: {hostname: ""}}}
       - {kind: ConfigMap}
       - {apiVersion: apps/v1}
-  body: {APPLY: "podtemplates/a?fieldManager=n&dryRun=All", raw: $it, each: ["", "null", "[]", "{", "apiVersion: v1\nkind: PodTemplate\n", "apiVersion: v1\nkind: PodTemplate\nmetadata: {name: a}\nmetadata: {name: a}\n"]}
-  strict: {APPLY: "podtemplates/a?fieldManager=n&dryRun=All&fieldValidation=Strict", raw: "apiVersion: v1\nkind: PodTemplate\nmetadata: {name: a}\nmetadata: {name: a}\n"}
-  a repeat by update: {JSONPATCH: "podtemplates/a?fieldManager=u", body: [{op: add, path: /template/spec/containers/0/env/-, value: {name: A, value: "9"}}]}
-  apply beside the repeat: {APPLY: "podtemplates/a?fieldManager=n", body: {template: {spec: {containers: [{name: a, env: [{name: D}]}]}}}}
-  apply over the repeat: {APPLY: "podtemplates/a?fieldManager=n", body: {template: {spec: {containers: [{name: a, env: [{name: A, value: "1"}]}]}}}}
-  by force: {APPLY: "podtemplates/a?fieldManager=n&force=true", body: {template: {spec: {containers: [{name: a, env: [{name: A, value: "1"}]}]}}}}
-  create without a name: {APPLY: "cm/b?fieldManager=m", raw: "apiVersion: v1\nkind: ConfigMap\n"}
-  create with a version: {APPLY: "cm/c?fieldManager=m", body: {metadata: {resourceVersion: "5"}}}
+  body: {APPLY: "podtemplates/a?fieldManager=n&dryRun=All", want: [200, 400], raw: $it, each: ["", "null", "[]", "{", "apiVersion: v1\nkind: PodTemplate\n", "apiVersion: v1\nkind: PodTemplate\nmetadata: {name: a}\nmetadata: {name: a}\n"]}
+  strict: {APPLY: "podtemplates/a?fieldManager=n&dryRun=All&fieldValidation=Strict", want: 400, raw: "apiVersion: v1\nkind: PodTemplate\nmetadata: {name: a}\nmetadata: {name: a}\n"}
+  a repeat by update: {JSONPATCH: "podtemplates/a?fieldManager=u", want: 200, body: [{op: add, path: /template/spec/containers/0/env/-, value: {name: A, value: "9"}}]}
+  apply beside the repeat: {APPLY: "podtemplates/a?fieldManager=n", want: 200, body: {template: {spec: {containers: [{name: a, env: [{name: D}]}]}}}}
+  apply over the repeat: {APPLY: "podtemplates/a?fieldManager=n", want: 409, body: {template: {spec: {containers: [{name: a, env: [{name: A, value: "1"}]}]}}}}
+  by force: {APPLY: "podtemplates/a?fieldManager=n&force=true", want: 200, body: {template: {spec: {containers: [{name: a, env: [{name: A, value: "1"}]}]}}}}
+  create without a name: {APPLY: "cm/b?fieldManager=m", want: 400, raw: "apiVersion: v1\nkind: ConfigMap\n"}
+  create with a version: {APPLY: "cm/c?fieldManager=m", want: 201, body: {metadata: {resourceVersion: "5"}}}

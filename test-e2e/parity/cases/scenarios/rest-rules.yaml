@@ -10,18 +10,19 @@ shared:
 job-status:
   given: {POST: jobs, body: {metadata: {name: a}, spec: {template: *once}}}
   given a suspension: {MERGE: jobs/a/status, body: {status: {startTime: *t1, conditions: [{type: Suspended, status: "True"}]}}}
-  the start is fixed: {MERGE: jobs/a/status, body: {status: {startTime: *t2}}}
-  except on resuming: {MERGE: jobs/a/status, body: {status: {startTime: *t2, conditions: [{type: Suspended, status: "False"}]}}}
+  the start is fixed: {MERGE: jobs/a/status, want: 422, body: {status: {startTime: *t2}}}
+  except on resuming: {MERGE: jobs/a/status, want: 200, body: {status: {startTime: *t2, conditions: [{type: Suspended, status: "False"}]}}}
   given nothing to do: {POST: jobs, body: {metadata: {name: b}, spec: {suspend: true, completions: 0, template: *once}}}
-  it ends without a start: {MERGE: jobs/b/status, body: {status: {completionTime: *t1, conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}}}
+  it ends without a start: {MERGE: jobs/b/status, want: 200, body: {status: {completionTime: *t1, conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}}}
   given indexes: {POST: jobs, body: {metadata: {name: c}, spec: {completionMode: Indexed, completions: 5, parallelism: 5, backoffLimitPerIndex: 1, template: *once}}}
   given progress: {MERGE: jobs/c/status, body: {status: {succeeded: 3, completedIndexes: "0,3-4", failedIndexes: "1"}}}
   given fewer: {MERGE: jobs/c, body: {spec: {completions: 2, parallelism: 2}}}
-  stale indexes: {MERGE: "jobs/c/status?dryRun=All", body: {status: $it}, each: [{active: 1}, {succeeded: 1}, {completedIndexes: "0,3"}, {failedIndexes: "0"}, {failedIndexes: ""}]}
+  stale indexes: {MERGE: "jobs/c/status?dryRun=All", want: [200, 422], body: {status: $it}, each: [{active: 1}, {succeeded: 1}, {completedIndexes: "0,3"}, {failedIndexes: "0"}, {failedIndexes: ""}]}
 
 pod-defaults:
   spec:
     POST: "pods?dryRun=All"
+    want: [201, 422]
     body: {metadata: {name: a, labels: {k: v}}, spec: $it}
     each:
       old account field: {serviceAccount: default, containers: [*main]}
@@ -47,28 +48,29 @@ pod-defaults:
       overlapping files: {volumes: [{name: v, configMap: {name: m, items: [{key: a, path: x/a}, {key: b, path: x/b}, {key: c, path: x}]}}], containers: [*main]}
       tolerates everything: {tolerations: [{operator: Exists}], containers: [*main]}
       sysctls with slashes: {hostIPC: true, hostNetwork: true, securityContext: {sysctls: [{name: net/ipv4/x, value: "1"}, {name: kernel.shm_next_id, value: "1"}, {name: kernel/sem, value: "1"}, {name: fs.mqueue.x, value: "1"}]}, containers: [*main]}
-  pull policy: {POST: "pods?dryRun=All", pick: spec/containers, body: {metadata: {name: a}, spec: {containers: [{name: c, image: $it}]}}, each: [a, "a:latest", "A", "a:", "host:5000/a", "Host/a", "a@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef", "a:latest@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef", "a:latest@sha256:01", "a//b", "a__b", "a___b", "[::1]:5000/a", 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef]}
-  old annotations: {POST: "pods?dryRun=All", body: {<<: *pod, metadata: {name: a, annotations: $it}}, each: [{pod.beta.kubernetes.io/init-containers: x}, {pod.alpha.kubernetes.io/init-container-statuses: x, k: v}, {controller.kubernetes.io/pod-deletion-cost: "-0"}, {controller.kubernetes.io/pod-deletion-cost: ""}]}
+  pull policy: {POST: "pods?dryRun=All", want: 201, pick: spec/containers, body: {metadata: {name: a}, spec: {containers: [{name: c, image: $it}]}}, each: [a, "a:latest", "A", "a:", "host:5000/a", "Host/a", "a@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef", "a:latest@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef", "a:latest@sha256:01", "a//b", "a__b", "a___b", "[::1]:5000/a", 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef]}
+  old annotations: {POST: "pods?dryRun=All", want: [201, 422], body: {<<: *pod, metadata: {name: a, annotations: $it}}, each: [{pod.beta.kubernetes.io/init-containers: x}, {pod.alpha.kubernetes.io/init-container-statuses: x, k: v}, {controller.kubernetes.io/pod-deletion-cost: "-0"}, {controller.kubernetes.io/pod-deletion-cost: ""}]}
 
 pod-subresources:
   given: {POST: pods, body: {metadata: {name: a}, spec: {initContainers: [{name: side, image: s, restartPolicy: Always, resources: {requests: {cpu: "1"}}}], containers: [{<<: *main, resources: {requests: {cpu: "1"}}}]}}}
-  resize: {STRATEGIC: "pods/a/resize?dryRun=All", body: {spec: {containers: [$it]}}, each: [{name: main, resources: {limits: {cpu: "2"}}}, {name: main, resources: {limits: {ephemeral-storage: 1Gi}}}, {name: main, resources: {requests: {ephemeral-storage: 1Gi}}}, {name: main, resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]}, {name: more, image: m}]}
-  another sidecar: {STRATEGIC: "pods/a/resize?dryRun=All", body: {spec: {initContainers: [{name: more, image: m}]}}}
-  resize by apply: {APPLY: "pods/a/resize?fieldManager=m&force=true", body: {metadata: {labels: {k: v}}, spec: {hostname: h, containers: [{name: main, image: other, resources: {requests: {cpu: "2"}}}]}}}
-  debug by apply: {APPLY: "pods/a/ephemeralcontainers?fieldManager=d", body: {metadata: {labels: {j: v}}, spec: {subdomain: s, ephemeralContainers: [{name: debug, image: d}]}}}
-  debug by patch: {STRATEGIC: "pods/a/ephemeralcontainers?fieldManager=e", body: {metadata: {labels: {i: v}}, spec: {activeDeadlineSeconds: 4, ephemeralContainers: [{name: second, image: d}]}}}
-  addresses: {MERGE: "pods/a/status?dryRun=All", body: {status: $it}, each: [{podIP: 10.0.0.1}, {podIPs: [{ip: 10.0.0.1}]}, {podIP: 10.0.0.2, podIPs: [{ip: 10.0.0.1}, {ip: "fd00::1"}]}, {hostIP: 10.0.0.1}, {hostIPs: [{ip: 10.0.0.1}]}, {podIP: 010.0.0.1}, {podIPs: [{ip: 10.0.0.1}, {ip: 10.0.0.1}]}]}
+  resize: {STRATEGIC: "pods/a/resize?dryRun=All", want: [200, 422], body: {spec: {containers: [$it]}}, each: [{name: main, resources: {limits: {cpu: "2"}}}, {name: main, resources: {limits: {ephemeral-storage: 1Gi}}}, {name: main, resources: {requests: {ephemeral-storage: 1Gi}}}, {name: main, resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]}, {name: more, image: m}]}
+  another sidecar: {STRATEGIC: "pods/a/resize?dryRun=All", want: 422, body: {spec: {initContainers: [{name: more, image: m}]}}}
+  resize by apply: {APPLY: "pods/a/resize?fieldManager=m&force=true", want: 200, body: {metadata: {labels: {k: v}}, spec: {hostname: h, containers: [{name: main, image: other, resources: {requests: {cpu: "2"}}}]}}}
+  debug by apply: {APPLY: "pods/a/ephemeralcontainers?fieldManager=d", want: 200, body: {metadata: {labels: {j: v}}, spec: {subdomain: s, ephemeralContainers: [{name: debug, image: d}]}}}
+  debug by patch: {STRATEGIC: "pods/a/ephemeralcontainers?fieldManager=e", want: 200, body: {metadata: {labels: {i: v}}, spec: {activeDeadlineSeconds: 4, ephemeralContainers: [{name: second, image: d}]}}}
+  addresses: {MERGE: "pods/a/status?dryRun=All", want: [200, 422], body: {status: $it}, each: [{podIP: 10.0.0.1}, {podIPs: [{ip: 10.0.0.1}]}, {podIP: 10.0.0.2, podIPs: [{ip: 10.0.0.1}, {ip: "fd00::1"}]}, {hostIP: 10.0.0.1}, {hostIPs: [{ip: 10.0.0.1}]}, {podIP: 010.0.0.1}, {podIPs: [{ip: 10.0.0.1}, {ip: 10.0.0.1}]}]}
   given a nomination: {MERGE: pods/a/status, body: {status: {nominatedNodeName: other}}}
-  binding with labels: {POST: pods/a/binding, body: {metadata: {labels: {topology.kubernetes.io/zone: z, k: w}, annotations: {k: v}}, target: {name: node}}}
-  after the binding: {GET: pods/a}
-  eviction: {POST: "pods/a/eviction?dryRun=All", body: $it, each: [{apiVersion: policy/v1beta1}, {apiVersion: v1}, {deleteOptions: {dryRun: [All]}}, {deleteOptions: {dryRun: [x]}}, {deleteOptions: {preconditions: {uid: x}}}, {deleteOptions: {preconditions: {resourceVersion: "1"}}}, {deleteOptions: {propagationPolicy: x}}, {metadata: {namespace: other}}]}
-  evict with a grace period: {POST: pods/a/eviction, body: {deleteOptions: {gracePeriodSeconds: 7}}}
-  after the eviction: {GET: pods/a}
+  binding with labels: {POST: pods/a/binding, want: 201, body: {metadata: {labels: {topology.kubernetes.io/zone: z, k: w}, annotations: {k: v}}, target: {name: node}}}
+  after the binding: {GET: pods/a, want: 200}
+  eviction: {POST: "pods/a/eviction?dryRun=All", want: [201, 400, 409, 422, 500], body: $it, each: [{apiVersion: policy/v1beta1}, {apiVersion: v1}, {deleteOptions: {dryRun: [All]}}, {deleteOptions: {dryRun: [x]}}, {deleteOptions: {preconditions: {uid: x}}}, {deleteOptions: {preconditions: {resourceVersion: "1"}}}, {deleteOptions: {propagationPolicy: x}}, {metadata: {namespace: other}}]}
+  evict with a grace period: {POST: pods/a/eviction, want: 201, body: {deleteOptions: {gracePeriodSeconds: 7}}}
+  after the eviction: {GET: pods/a, want: 200}
 
 pod-table:
   given: {POST: pods, body: {metadata: {name: a}, spec: {readinessGates: [{conditionType: a/b}], initContainers: [{name: side, image: s, restartPolicy: Always}, {name: init, image: i}], containers: [*main, {name: second, image: s}]}}}
   status:
     MERGE: "pods/a/status?dryRun=All"
+    want: 200
     accept: *table
     pick: rows/0/cells
     body: {status: $it}
@@ -86,6 +88,7 @@ pod-table:
 services:
   create:
     POST: "svc?dryRun=All"
+    want: [201, 422, 500]
     body: {metadata: {name: a}, spec: $it}
     each:
       headless: {clusterIP: None}
@@ -108,30 +111,30 @@ services:
       second family: {ipFamilies: [IPv4, IPv6], ipFamilyPolicy: PreferDualStack, ports: [{port: 80}]}
   given: {POST: svc, body: {metadata: {name: b}, spec: {type: LoadBalancer, externalTrafficPolicy: Local, ports: [{name: a, port: 80}]}}}
   given a balancer: {MERGE: svc/b/status, body: {status: {loadBalancer: {ingress: [{ip: 192.0.2.1}, {hostname: a.example}]}}}}
-  update: {MERGE: "svc/b?dryRun=All", body: {spec: $it}, each: [{type: NodePort}, {type: ClusterIP}, {externalTrafficPolicy: Cluster}, {allocateLoadBalancerNodePorts: false, ports: [{name: a, port: 80}]}, {ports: [{name: b, port: 80}]}, {clusterIP: null}, {clusterIPs: null}, {clusterIP: None, clusterIPs: [None]}, {ipFamilies: null, ipFamilyPolicy: null}, {ipFamilyPolicy: RequireDualStack}, {ipFamilyPolicy: PreferDualStack}, {healthCheckNodePort: null}, {type: ExternalName, externalName: a, clusterIP: ""}]}
-  delete them all: {DELETE: svc}
+  update: {MERGE: "svc/b?dryRun=All", want: [200, 422], body: {spec: $it}, each: [{type: NodePort}, {type: ClusterIP}, {externalTrafficPolicy: Cluster}, {allocateLoadBalancerNodePorts: false, ports: [{name: a, port: 80}]}, {ports: [{name: b, port: 80}]}, {clusterIP: null}, {clusterIPs: null}, {clusterIP: None, clusterIPs: [None]}, {ipFamilies: null, ipFamilyPolicy: null}, {ipFamilyPolicy: RequireDualStack}, {ipFamilyPolicy: PreferDualStack}, {healthCheckNodePort: null}, {type: ExternalName, externalName: a, clusterIP: ""}]}
+  delete them all: {DELETE: svc, want: 200}
 
 secrets:
-  create: {POST: secrets, body: {metadata: {name: a}, immutable: true, data: {a: YQ==, b: Yg==}, stringData: {b: c, e: ""}}}
-  the same by text: {MERGE: secrets/a, body: {stringData: {a: a}}}
-  a change by text: {MERGE: secrets/a, body: {stringData: {a: b}}}
-  an empty value as null: {EDIT: secrets/a, body: {data: {e: ""}}}
+  create: {POST: secrets, want: 201, body: {metadata: {name: a}, immutable: true, data: {a: YQ==, b: Yg==}, stringData: {b: c, e: ""}}}
+  the same by text: {MERGE: secrets/a, want: 200, body: {stringData: {a: a}}}
+  a change by text: {MERGE: secrets/a, want: 422, body: {stringData: {a: b}}}
+  an empty value as null: {EDIT: secrets/a, want: 200, body: {data: {e: ""}}}
 
 claims:
   given: {POST: pvc, body: {metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}
-  unbound: {MERGE: "pvc/a?dryRun=All", body: {spec: $it}, each: [{volumeName: v}, {storageClassName: c}, {volumeAttributesClassName: c}, {resources: {requests: {storage: 1024Mi}}}, {dataSource: {kind: Other, name: x}}]}
+  unbound: {MERGE: "pvc/a?dryRun=All", want: [200, 422], body: {spec: $it}, each: [{volumeName: v}, {storageClassName: c}, {volumeAttributesClassName: c}, {resources: {requests: {storage: 1024Mi}}}, {dataSource: {kind: Other, name: x}}]}
   given a binding: {MERGE: pvc/a/status, body: {status: {phase: Bound, capacity: {storage: 500Mi}}}}
-  bound: {MERGE: "pvc/a?dryRun=All", body: {spec: $it}, each: [{volumeAttributesClassName: c}, {resources: {requests: {storage: 600Mi}}}, {resources: {requests: {storage: 500Mi}}}, {resources: {requests: null}}, {resources: {limits: {storage: 2Gi}}}]}
-  the phase comes back: {MERGE: pvc/a/status, body: {status: {phase: null}}}
+  bound: {MERGE: "pvc/a?dryRun=All", want: [200, 422], body: {spec: $it}, each: [{volumeAttributesClassName: c}, {resources: {requests: {storage: 600Mi}}}, {resources: {requests: {storage: 500Mi}}}, {resources: {requests: null}}, {resources: {limits: {storage: 2Gi}}}]}
+  the phase comes back: {MERGE: pvc/a/status, want: 200, body: {status: {phase: null}}}
 
 workload-defaults:
-  controller takes the template's labels: {POST: "rc?dryRun=All", body: {metadata: {name: a}, spec: {template: {metadata: {labels: {k: v}}, spec: {containers: [*main]}}}}}
-  job takes them too: {POST: "jobs?dryRun=All", body: {metadata: {name: a}, spec: {parallelism: 2, template: {<<: *once, metadata: {labels: {k: v}}}}}}
-  job with the same labels: {POST: "jobs?dryRun=All", body: {metadata: {name: a, labels: {k: v}}, spec: {template: {<<: *once, metadata: {labels: {k: v}}}}}}
-  failure policy: {POST: "jobs?dryRun=All", body: {metadata: {name: a}, spec: {podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}, template: *once}}}
-  time zone: {POST: "cj?dryRun=All", body: {metadata: {name: a}, spec: {schedule: "@daily", timeZone: $it, jobTemplate: {spec: {template: *once}}}}, each: [UTC, utc, Etc/GMT+5, US/Pacific, Europe/../Europe/Paris, Europe/Paris/, Factory, "-x"]}
-  limit range: {POST: "limits?dryRun=All", body: {metadata: {name: a}, spec: {limits: [{type: Container, max: {cpu: "0.0015"}, min: {memory: 1Mi}}, {type: Pod, max: {cpu: "2"}}]}}}
-  node: {POST: "nodes?dryRun=All", body: {metadata: {name: $ns}, spec: $it, status: {capacity: {cpu: "0.0001"}}}, each: [{podCIDR: 10.0.0.0/24}, {podCIDRs: [10.0.0.0/24]}, {podCIDR: 10.1.0.0/24, podCIDRs: [10.0.0.0/24, "fd00::/64"]}, {podCIDR: 10.0.0.1/24}]}
-  network policy: {POST: "netpol?dryRun=All", body: {metadata: {name: a}, spec: $it}, each: [{egress: []}, {egress: [{}]}]}
-  budget selectors: {POST: "pdb?dryRun=All", body: {metadata: {name: a}, spec: {selector: $it}}, each: [{}, {matchExpressions: [{key: pdb.kubernetes.io/deprecated-v1beta1-empty-selector-match, operator: Exists}]}]}
-  generated namespace: {POST: "ns?dryRun=All", body: {metadata: {generateName: $ns-}}, pick: metadata/managedFields}
+  controller takes the template's labels: {POST: "rc?dryRun=All", want: 201, body: {metadata: {name: a}, spec: {template: {metadata: {labels: {k: v}}, spec: {containers: [*main]}}}}}
+  job takes them too: {POST: "jobs?dryRun=All", want: 201, body: {metadata: {name: a}, spec: {parallelism: 2, template: {<<: *once, metadata: {labels: {k: v}}}}}}
+  job with the same labels: {POST: "jobs?dryRun=All", want: 201, body: {metadata: {name: a, labels: {k: v}}, spec: {template: {<<: *once, metadata: {labels: {k: v}}}}}}
+  failure policy: {POST: "jobs?dryRun=All", want: 201, body: {metadata: {name: a}, spec: {podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}, template: *once}}}
+  time zone: {POST: "cj?dryRun=All", want: [201, 422], body: {metadata: {name: a}, spec: {schedule: "@daily", timeZone: $it, jobTemplate: {spec: {template: *once}}}}, each: [UTC, utc, Etc/GMT+5, US/Pacific, Europe/../Europe/Paris, Europe/Paris/, Factory, "-x"]}
+  limit range: {POST: "limits?dryRun=All", want: 201, body: {metadata: {name: a}, spec: {limits: [{type: Container, max: {cpu: "0.0015"}, min: {memory: 1Mi}}, {type: Pod, max: {cpu: "2"}}]}}}
+  node: {POST: "nodes?dryRun=All", want: 201, body: {metadata: {name: $ns}, spec: $it, status: {capacity: {cpu: "0.0001"}}}, each: [{podCIDR: 10.0.0.0/24}, {podCIDRs: [10.0.0.0/24]}, {podCIDR: 10.1.0.0/24, podCIDRs: [10.0.0.0/24, "fd00::/64"]}, {podCIDR: 10.0.0.1/24}]}
+  network policy: {POST: "netpol?dryRun=All", want: 201, body: {metadata: {name: a}, spec: $it}, each: [{egress: []}, {egress: [{}]}]}
+  budget selectors: {POST: "pdb?dryRun=All", want: 201, body: {metadata: {name: a}, spec: {selector: $it}}, each: [{}, {matchExpressions: [{key: pdb.kubernetes.io/deprecated-v1beta1-empty-selector-match, operator: Exists}]}]}
+  generated namespace: {POST: "ns?dryRun=All", want: 201, body: {metadata: {generateName: $ns-}}, pick: metadata/managedFields}
