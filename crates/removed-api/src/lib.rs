@@ -3,6 +3,15 @@
 //! [`convert`] rewrites a manifest to today's version. A [`History`] lists the removed versions of one kind, and adds
 //! them to that kind for a server. A version has a type of its own only where its fields differ from today's, and
 //! versions of one shape share a type, as `apps/v1beta1` does with [`extensions::v1beta1::Deployment`].
+//!
+//! ```
+//! let old = serde_json::json!({"apiVersion": "extensions/v1beta1", "kind": "ReplicaSet",
+//!     "spec": {"template": {"metadata": {"labels": {"app": "web"}}}}});
+//! let new = keelson_removed_api::convert(old)?;
+//! assert_eq!(new["apiVersion"], "apps/v1");
+//! assert_eq!(new["spec"]["selector"]["matchLabels"]["app"], "web");
+//! # Ok::<(), keelson_removed_api::ConvertError>(())
+//! ```
 
 mod catalog;
 mod defaults;

@@ -37,15 +37,6 @@ pub struct ConvertError {
 
 /// The manifest at today's version of its kind, with the same meaning: the defaults that its version had of its own
 /// are written out. A list is converted item by item, and what is of no removed version is returned as it is.
-///
-/// ```
-/// let old = serde_json::json!({"apiVersion": "extensions/v1beta1", "kind": "ReplicaSet",
-///     "spec": {"template": {"metadata": {"labels": {"app": "web"}}}}});
-/// let new = keelson_removed_api::convert(old)?;
-/// assert_eq!(new["apiVersion"], "apps/v1");
-/// assert_eq!(new["spec"]["selector"]["matchLabels"]["app"], "web");
-/// # Ok::<(), keelson_removed_api::ConvertError>(())
-/// ```
 pub fn convert(manifest: Value) -> Result<Value, ConvertError> {
     convert_with(manifest, &histories())
 }
