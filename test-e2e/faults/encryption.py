@@ -33,7 +33,9 @@ def _stored(api: Api, key: str) -> bytes:
     etcd = api.server.etcd
     assert etcd
     question = json.dumps({"key": base64.b64encode(key.encode()).decode()}).encode()
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{etcd.url}/v3/kv/range", question) as answer:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+        f"{etcd.url}/v3/kv/range", question
+    ) as answer:
         return base64.b64decode(json.load(answer)["kvs"][0]["value"])
 
 

@@ -28,8 +28,8 @@ def allocators(rig: Rig, count: int = 40) -> str:
     path = f"/api/v1/namespaces/{apis[0].namespace()}/services"
 
     def service(number: int, port: Object | None = None, **spec: str) -> Object:
-        spec = {"type": "NodePort", "ports": [{"port": 80} | (port or {})], **spec}
-        return {"metadata": {"generateName": f"s{number}-"}, "spec": spec}
+        whole = {"type": "NodePort", "ports": [{"port": 80} | (port or {})], **spec}
+        return {"metadata": {"generateName": f"s{number}-"}, "spec": whole}
 
     for wish in ({"port": {"nodePort": 30007}}, {"clusterIP": "127.96.0.77"}):
         winners = _race(apis, path, CLIENTS, partial(service, **wish))
