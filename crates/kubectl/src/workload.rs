@@ -10,9 +10,7 @@ pub(crate) fn pod_spec_pointer(object: &Value) -> Option<&'static str> {
         ("", "Pod") => Some("/spec"),
         ("", "PodTemplate") => Some("/template/spec"),
         ("batch", "CronJob") => Some("/spec/jobTemplate/spec/template/spec"),
-        ("", "ReplicationController")
-        | ("batch", "Job")
-        | ("apps" | "extensions", "Deployment" | "ReplicaSet" | "DaemonSet" | "StatefulSet") => {
+        (_, "Deployment" | "ReplicaSet" | "DaemonSet" | "StatefulSet" | "ReplicationController" | "Job") => {
             Some("/spec/template/spec")
         }
         _ => None,

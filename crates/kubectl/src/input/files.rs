@@ -47,7 +47,7 @@ pub(super) async fn read(
             let manifest = Manifest { object, source: folder.clone(), line: 1, is_listed: false };
             manifests.extend(errors.keep(manifest.check().map(|()| manifest)));
         }
-        return Ok((manifests, false));
+        return Ok((manifests, true));
     }
     let (mut names, mut missing) = (Vec::new(), Errors::default());
     for name in &flags.filenames {

@@ -100,21 +100,16 @@ impl Search<'_> {
         if reference.get("kind").is_some_and(|own| own != kind) {
             return Ok(());
         }
-        let name = reference.as_str().unwrap_or(reference.text("/name"));
-        let Some(found) = self.find(kind, name, reference["namespace"].as_str())? else { return Ok(()) };
-        if !reference.is_object() {
-            *reference = found.name().into();
-            return Ok(());
-        }
-        reference.set(&["name"], found.name());
-        if !found.namespace().is_empty() {
-            reference.set(&["namespace"], found.namespace());
+        if let Some(found) = self.find(kind, reference)? {
+            *reference = rewritten(reference, found);
         }
         Ok(())
     }
 
     /// The object that was once called so.
-    fn find(&self, kind: &str, name: &str, namespace: Option<&str>) -> Result<Option<&Value>> {
+    fn find(&self, kind: &str, reference: &Value) -> Result<Option<&Value>> {
+        let (name, namespace) =
+            (reference.as_str().unwrap_or(reference.text("/name")), reference["namespace"].as_str());
         let home = self.referrer.id().namespace;
         let is_in_reach = |resource: &Resource| {
             let own = resource.id().namespace;
@@ -139,11 +134,23 @@ impl Search<'_> {
         }
         let mut objects = candidates.into_iter().map(|found| &found.object);
         let first = objects.next();
-        if objects.any(|other| Some(other.name()) != first.map(Value::name)) {
+        if objects.any(|other| first.is_some_and(|first| rewritten(reference, first) != rewritten(reference, other))) {
             bail!("{} refers to {kind} {name:?}, which several resources have been called", self.referrer.id());
         }
         Ok(first)
     }
+}
+
+fn rewritten(reference: &Value, target: &Value) -> Value {
+    if !reference.is_object() {
+        return target.name().into();
+    }
+    let mut new = reference.clone();
+    new.set(&["name"], target.name());
+    if !target.namespace().is_empty() {
+        new.set(&["namespace"], target.namespace());
+    }
+    new
 }
 
 fn end_alike(one: &[String], other: &[String], none_fits_all: bool) -> bool {

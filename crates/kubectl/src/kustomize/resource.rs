@@ -119,9 +119,15 @@ impl Resource {
         mark.is_some_and(|mark| mark != "false")
     }
 
+    /// Annotations are text, also where a number or a boolean was written without quotes.
     pub(super) fn finish(mut self) -> Value {
         if self.object["metadata"]["annotations"].as_object().is_none_or(Map::is_empty) {
             self.object.unset(&["metadata", "annotations"]);
+        } else {
+            let values = self.object.map_mut(&["metadata", "annotations"]).values_mut();
+            values
+                .filter(|value| value.is_boolean() || value.is_number())
+                .for_each(|value| *value = value.to_string().into());
         }
         self.object
     }

@@ -19,7 +19,7 @@ spec:
         - {name: main, image: 'images.example:5000/web:1', envFrom: [configMapRef: {name: f}], args: [yes]}
         - {name: proxy, image: proxy}
 ---
-{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot, annotations: {port: 80}}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -50,6 +50,7 @@ fn each_field_changes_what_it_should() {
         ("nameSuffix: -z", "/1/subjects/1/name".into(), json!("robot")),
         ("namespace: shop", "/1/subjects/0/namespace".into(), json!("shop")),
         ("namespace: shop", "/1/metadata".into(), json!({"name": "robots"})),
+        ("images:", "/0/metadata/annotations/port".into(), json!("80")),
         ("images:", format!("{POD}/containers/0/args/0"), json!("yes")),
         ("labels: [pairs: {a: b}]", "/3/metadata/labels/a".into(), json!("b")),
         ("labels: [pairs: {a: b}]", "/3/spec/selector".into(), Value::Null),
@@ -88,6 +89,11 @@ fn copies_of_a_base_refer_to_their_own_objects() {
     let deployments = objects.iter().filter(|object| object.kind() == "Deployment");
     let accounts: Vec<_> = deployments.map(|object| object.text("/spec/template/spec/serviceAccountName")).collect();
     assert_eq!(accounts, ["a-robot", "b-robot"]);
+
+    let binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: which},
+        subjects: [{kind: ServiceAccount, name: robot}]}";
+    let error = built("resources: [../a, ../b, which.yaml]", &[files[0], files[1], ("top/which.yaml", binding)]);
+    assert!(error.unwrap_err().to_string().contains("several resources"));
 }
 
 #[test]
