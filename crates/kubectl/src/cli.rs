@@ -174,6 +174,9 @@ fn explain(error: &clap::Error, path: &[String], session: &Session) -> Result {
     let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
     let argument = context(ContextKind::InvalidArg);
     match error.kind() {
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand if !path.is_empty() => {
+            Err(Error::Plain(error.render().to_string().trim_end().into()))
+        }
         ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
             session.print(error.render().to_string())
         }

@@ -225,10 +225,16 @@ impl Following {
     async fn follow(&self, session: &Session, pod: &Item) -> Result {
         let started = self.await_pod(session, pod, |pod| has_ended(pod) || is_ready(pod)).await?.object;
         let container = started.text("/spec/containers/0/name");
-        if self.stdin && !has_ended(&started) {
+        let mut is_attached = self.stdin && !has_ended(&started);
+        if is_attached {
             let streams = Streams { container: Some(container.into()), stdin: true, tty: self.tty, quiet: self.quiet };
-            streams.connect(session, &started, &[]).await?;
-        } else {
+            // A quick container may be gone by now.
+            if let Err(error) = streams.connect(session, &started, &[]).await {
+                session.warn(format_args!("couldn't attach to pod/{}, so its log follows: {error}", pod.name));
+                is_attached = false;
+            }
+        }
+        if !is_attached {
             let log = Request::get(pod.path("log")?).query("container", container);
             let mut log = session.open(log.query("follow", "true")).await?;
             while let Some(chunk) = next_chunk(&mut log).await? {

@@ -38,6 +38,13 @@ const NAMES: &str = "Name:\t{/metadata/name}\nNamespace:\t{/metadata/namespace}"
 const LABELS: &str = "Labels:\t{/metadata/labels:labels}\nAnnotations:\t{/metadata/annotations:annotations}";
 const CREATED: &str = "CreationTimestamp:\t{/metadata/creationTimestamp:time}";
 
+/// A pod template as `rollout` shows it, with tabs between the cells.
+pub(super) fn pod_template(template: &Value) -> String {
+    let mut page = Page::new(TimeZone::UTC);
+    pod::template(&mut page, template);
+    page.unaligned()
+}
+
 /// Print objects for people to read, with their events and what belongs to them
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]

@@ -154,9 +154,14 @@ impl Page {
         }
     }
 
+    /// The text with its tabs.
+    pub(super) fn unaligned(self) -> String {
+        inert(self.text)
+    }
+
     /// A cell is as wide as the widest in its column, among the adjoining lines that have that column.
     pub(super) fn finish(self) -> String {
-        let text = inert(self.text);
+        let text = self.unaligned();
         let rows: Vec<Vec<&str>> = text.split('\n').map(|line| line.split('\t').collect()).collect();
         let mut lines = vec![String::new(); rows.len()];
         let mut active: Vec<usize> = (0..rows.len()).collect();

@@ -5,6 +5,7 @@ use clap::Args;
 use super::Workloads;
 use super::revisions::{self, Revision};
 use crate::client::Item;
+use crate::commands::describe;
 use crate::error::{Result, bail};
 use crate::flags::DryRun;
 use crate::input::Found;
@@ -75,5 +76,5 @@ fn details(revision: &Revision) -> String {
     if let (Some(cause), None) = (&revision.cause, &revision.patch) {
         template.set(&["metadata", "annotations", change_cause::ANNOTATION], cause.as_str());
     }
-    keelson_apimachinery::yaml::to_string(&template)
+    describe::pod_template(&template)
 }

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Workloads, revisions};
 use crate::client::{Item, PatchType, WriteOptions};
+use crate::commands::describe;
 use crate::error::{Result, bail};
 use crate::flags::{DryRun, DryRunFlag};
 use crate::input::Found;
@@ -69,7 +70,7 @@ impl Undo {
             (None, number) => bail!("unable to find specified revision {number} in history"),
         };
         if self.dry_run.mode == DryRun::Client {
-            let template = keelson_apimachinery::yaml::to_string(&revision.object["spec"]["template"]);
+            let template = describe::pod_template(&revision.object["spec"]["template"]);
             return Ok(if revision.patch.is_some() { format!("will roll back to {template}") } else { template });
         }
         if item.object["spec"]["paused"] == true {
