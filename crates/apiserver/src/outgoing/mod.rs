@@ -1,5 +1,6 @@
 //! Calls that the server makes: to webhooks, identity providers, extension servers and nodes.
 
+mod clean_path;
 mod credentials;
 mod kubeconfig;
 mod relay;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST, USER_AGENT};
 
+use super::clean_path::with_clean_path;
 use super::{HttpsClient, ServiceReference, TlsSettings};
 use crate::client::Client;
 use crate::handler::{BoxError, full};
@@ -71,6 +72,7 @@ impl Webhook {
                 format!("https://{}/{}", service.resolve(client).await?, path.trim_start_matches('/'))
             }
         };
+        let url = with_clean_path(&url);
         let url =
             format!("{url}{}timeout={}s", if url.contains('?') { '&' } else { '?' }, timeout.as_secs_f64().ceil());
         if let Some(authorization) = &self.authorization {
