@@ -86,7 +86,8 @@ async fn send(plane: &ControlPlane, object: &Value) -> Result<(), BoxError> {
     if api_version.is_empty() || kind.is_empty() {
         return Err("the object needs an apiVersion and a kind".into());
     }
-    let endpoint = plane.service().environment().client().endpoint_of(api_version, kind)?;
+    let endpoint = plane.service().environment().client().endpoint_of(api_version, kind);
+    let endpoint = endpoint.map_err(|error| format!("{kind}: {error}"))?;
     let segment = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
     let root = if endpoint.resource.group.is_empty() { "api" } else { "apis" };
     let scope = match (endpoint.namespaced, text(&object["metadata"]["namespace"])) {

@@ -10,6 +10,7 @@ use keelson_applyconfigurations::Configuration;
 use keelson_applyconfigurations::core::v1 as core;
 use keelson_applyconfigurations::meta::v1::OwnerReference;
 use keelson_control_plane::{ControlPlane, Controller};
+use kube::api::{WatchEvent, WatchParams};
 use kube::config::Kubeconfig;
 use kube::{Api, Client, Config, Resource, ResourceExt};
 
@@ -19,6 +20,11 @@ use crate::{DEFINITIONS, apply, client_of, eventually};
 async fn connect(kubeconfig: &str) -> Client {
     let kubeconfig = Kubeconfig::from_yaml(kubeconfig).unwrap();
     Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await.unwrap().try_into().unwrap()
+}
+
+/// Without the bookmark that would end the initial events.
+fn changes() -> WatchParams {
+    WatchParams::default().disable_bookmarks()
 }
 
 async fn names(maps: &Api<ConfigMap>) -> kube::Result<Vec<String>> {
@@ -34,10 +40,10 @@ async fn the_kubeconfig_and_the_service_reach_the_same_server() {
     assert_eq!(remote.apiserver_version().await.unwrap().minor, "34");
 
     let direct = Api::<ConfigMap>::default_namespaced(client_of(plane));
-    let mut events = direct.watch(&kube::api::WatchParams::default().labels("seen"), "0").await.unwrap().boxed();
+    let mut events = direct.watch(&changes().labels("seen"), "0").await.unwrap().boxed();
     let map = core::ConfigMap::new("a").with_labels([("seen", "yes")]);
     let created = apply(&Api::<ConfigMap>::default_namespaced(remote), "test", &map).await;
-    assert!(matches!(events.try_next().await, Ok(Some(kube::api::WatchEvent::Added(map))) if map == created));
+    assert!(matches!(events.try_next().await, Ok(Some(WatchEvent::Added(map))) if map == created));
 }
 
 #[tokio::test]
@@ -146,7 +152,7 @@ async fn dropping_it_frees_the_port_the_tasks_and_the_objects() {
     let (address, environment) = (plane.address(), plane.service().environment());
     let (store, environment) = (Arc::downgrade(environment.storage()), Arc::downgrade(environment));
     let regions = Api::<Region>::all(connect(&plane.kubeconfig()).await);
-    let events = regions.watch(&Default::default(), "0").await.unwrap();
+    let events = regions.watch(&changes(), "0").await.unwrap();
 
     drop(plane);
     assert_eq!(events.count().await, 0, "the watch ends");
