@@ -54,9 +54,9 @@ impl EditorFlags {
                 Ok(()) => text = edited,
             }
             let error = match objects(&bytes) {
-                Ok(objects) if objects.is_empty() || objects == shown => {
-                    let cause = if objects.is_empty() { "saved file was empty" } else { "no changes made" };
-                    session.eprintln(format_args!("Edit cancelled, {cause}."));
+                Ok(objects) if objects.is_empty() => bail!("Edit cancelled, saved file was empty."),
+                Ok(objects) if objects == shown => {
+                    session.eprintln("Edit cancelled, no changes made.");
                     return Ok(());
                 }
                 Ok(objects) => match save_all(objects, &save).await {
@@ -84,7 +84,7 @@ pub(crate) fn original_of<'a>(edited: &Value, items: &'a [Item]) -> Result<&'a I
     }
 }
 
-pub(crate) fn without_managed_fields(object: &Value) -> Value {
+fn without_managed_fields(object: &Value) -> Value {
     let mut object = object.clone();
     object.unset(&["metadata", "managedFields"]);
     object

@@ -27,6 +27,13 @@ pub(crate) fn parse(object: &Value) -> Result<Option<Value>> {
     parsed.map_err(|error| Error::new(format!("the annotation {ANNOTATION} of {}: {error}", object.qualified_name())))
 }
 
+/// As [`record`], if `--save-config` asks for it or the object has the annotation, which would otherwise be stale.
+pub(crate) fn refresh(object: &mut Value, save_config: bool) {
+    if save_config || get(object).is_some() {
+        record(object);
+    }
+}
+
 /// Stores the object in its own annotation, as `apply` and `--save-config` do.
 pub(crate) fn record(object: &mut Value) {
     let annotations = object.map_mut(&PATH[..2]);

@@ -1,15 +1,20 @@
 //! `create -f`.
 
 use clap::Args;
+use http::Method;
+use serde_json::Value;
 
 use super::generate::Generator;
 use crate::change_cause::RecordFlag;
-use crate::client::WriteOptions;
+use crate::client::{Item, WriteOptions};
+use crate::editor::EditorFlags;
 use crate::error::{Result, bail};
 use crate::flags::{FileFlags, ValidateFlag, WriteFlags};
-use crate::input::{Found, Selection};
+use crate::input::{Found, Manifest, Selection};
 use crate::last_applied;
+use crate::object::ObjectExt;
 use crate::print::PrintFlags;
+use crate::raw::Raw;
 use crate::session::Session;
 
 const EXAMPLES: &str = "Examples:
@@ -33,6 +38,14 @@ pub(crate) struct Create {
     /// Keep the configuration in an annotation, for a later apply
     #[arg(long)]
     save_config: bool,
+    /// Open each object in an editor first
+    #[arg(long)]
+    edit: bool,
+    #[command(flatten)]
+    editor: EditorFlags,
+    /// Send the file to this path, with POST
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["edit", "selector"])]
+    raw: Option<String>,
     #[command(flatten)]
     record: RecordFlag,
     #[command(flatten)]
@@ -51,6 +64,10 @@ impl Create {
         if self.files.is_empty() {
             bail!("must specify one of -f and -k");
         }
+        if let Some(path) = &self.raw {
+            let raw = Raw { path, files: &self.files, output: self.print.format(), dry_run: self.write.dry_run() };
+            return raw.send(session, Method::POST).await;
+        }
         let printer = self.print.printer(self.write.dry_run())?;
         let options = WriteOptions { validation: self.validate.directive, ..self.write.options("kubectl-create") };
         let selection = Selection {
@@ -63,13 +80,24 @@ impl Create {
         if items.is_empty() && errors.is_empty() {
             bail!("no objects passed to create");
         }
-        for mut item in items {
+        let create = async |mut item: Item| {
+            last_applied::refresh(&mut item.object, self.save_config);
             self.record.annotate(session, &mut item.object);
-            if self.save_config {
-                last_applied::record(&mut item.object);
+            let created =
+                session.create(&item, &options).await.map_err(|error| error.when("creating", &item.source))?;
+            printer.print(session, &created, "created")
+        };
+        for item in items {
+            if !self.edit {
+                errors.keep(create(item).await);
+                continue;
             }
-            let created = session.create(&item, &options).await.map_err(|error| error.when("creating", &item.source));
-            errors.keep(created.and_then(|object| printer.print(session, &object, "created")));
+            let save = async |object: Value| {
+                let resource = session.resource_of(object.api_version(), object.kind()).await?;
+                let edited = Manifest { object, source: item.source.clone(), line: 1 };
+                create(selection.place(session, edited, resource)?).await
+            };
+            errors.keep(self.editor.edit(session, std::slice::from_ref(&item), &self.print, save).await);
         }
         errors.finish()
     }

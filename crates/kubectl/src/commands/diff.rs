@@ -1,11 +1,11 @@
 //! `diff`.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use clap::Args;
 use keelson_apimachinery::yaml;
 use serde_json::Value;
-use similar::TextDiff;
 
 use super::apply::prune::PruneFlags;
 use super::apply::server_side::{self, ServerSideFlags};
@@ -19,7 +19,7 @@ use crate::object::ObjectExt;
 use crate::session::Session;
 
 const EXAMPLES: &str = "The exit code is 0 without differences, 1 with some, and 2 after an error.
-$KUBECTL_EXTERNAL_DIFF names a program to compare two folders with, in place of the built-in unified diff.
+$KUBECTL_EXTERNAL_DIFF names a program to compare two folders with, in place of diff -u -N.
 
 Examples:
   # Show what applying a folder would change
@@ -54,14 +54,8 @@ type Changes = BTreeMap<String, [String; 2]>;
 
 impl Diff {
     pub(crate) async fn run(self, session: &Session) -> Result {
-        let compare = async {
-            let changes = self.changes(session).await?;
-            match session.variable("KUBECTL_EXTERNAL_DIFF") {
-                Some(program) => compare_externally(session, program, &changes),
-                None => print_unified(session, &changes),
-            }
-        };
-        compare.await.map_err(|error| error.exiting_with(2))
+        let result = async { compare(session, &self.changes(session).await?) };
+        result.await.map_err(|error| error.exiting_with(2))
     }
 
     async fn changes(&self, session: &Session) -> Result<Changes> {
@@ -132,51 +126,51 @@ fn mask_data(versions: &mut [Value; 2]) {
     }
 }
 
-fn print_unified(session: &Session, changes: &Changes) -> Result {
-    let mut text = String::new();
-    for (name, [live, merged]) in changes.iter().filter(|(_, [live, merged])| live != merged) {
-        let (old, new) = (format!("LIVE/{name}"), format!("MERGED/{name}"));
-        text += &format!("diff -u -N {old} {new}\n");
-        text += &TextDiff::from_lines(live, merged).unified_diff().header(&old, &new).to_string();
+/// Writes both versions to folders, and runs a program on those.
+fn compare(session: &Session, changes: &Changes) -> Result {
+    let temporary = |name| {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        builder.prefix(name).tempdir()
+    };
+    let folders = [temporary("LIVE-")?, temporary("MERGED-")?];
+    let paths: [PathBuf; 2] = folders.each_ref().map(|folder| folder.path().into());
+    for (name, texts) in changes {
+        paths.iter().zip(texts).try_for_each(|(folder, text)| std::fs::write(folder.join(name), text))?;
     }
-    if text.is_empty() {
-        return Ok(());
-    }
-    session.print(if session.colours(session.terminals.stdout) {
-        text.lines().map(coloured).collect()
+    let external = session.variable("KUBECTL_EXTERNAL_DIFF");
+    let mut words = external.unwrap_or("diff -u -N").split_whitespace();
+    let program = words.next().unwrap_or_default();
+    let mut command = session.process(program);
+    command.args(words).args(&paths);
+    let failed = |error| Error::new(format!("failed to run {program:?}: {error}"));
+    let status = if external.is_some() {
+        // It may be interactive.
+        command.status().map_err(failed)?
     } else {
-        text
-    })?;
-    Err(Error::Exit(1, None))
+        let output = command.output().map_err(failed)?;
+        let (text, colours) = (String::from_utf8_lossy(&output.stdout), session.colours(session.terminals.stdout));
+        session.print(if colours { text.lines().map(coloured).collect() } else { text.into_owned() })?;
+        session.eprint(output.stderr);
+        output.status
+    };
+    match status.code() {
+        Some(0) => Ok(()),
+        Some(1) => Err(Error::Exit(1, None)),
+        _ => bail!("failed to run {program:?}: {status}"),
+    }
 }
 
 fn coloured(line: &str) -> String {
     let style = match line.chars().next() {
-        _ if ["diff ", "--- LIVE/", "+++ MERGED/"].iter().any(|start| line.starts_with(start)) => "1",
+        _ if ["diff ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => "1",
         Some('-') => "31",
         Some('+') => "32",
         Some('@') => "36",
         _ => return format!("{line}\n"),
     };
     format!("\x1b[{style}m{line}\x1b[0m\n")
-}
-
-fn compare_externally(session: &Session, program: &str, changes: &Changes) -> Result {
-    // The folders inside a temporary one are as private as it is.
-    let root = tempfile::Builder::new().prefix("keelctl-diff-").tempdir()?;
-    let folders = ["LIVE", "MERGED"].map(|name| root.path().join(name));
-    for (side, folder) in folders.iter().enumerate() {
-        std::fs::create_dir(folder)?;
-        changes.iter().try_for_each(|(name, texts)| std::fs::write(folder.join(name), &texts[side]))?;
-    }
-    let mut words = program.split_whitespace();
-    let status = session.process(words.next().unwrap_or_default()).args(&folders).args(words).status();
-    match status.as_ref().map(std::process::ExitStatus::code) {
-        Ok(Some(0)) => Ok(()),
-        Ok(Some(1)) => Err(Error::Exit(1, None)),
-        Ok(_) => bail!("failed to run {program:?}: {}", status?),
-        Err(error) => bail!("failed to run {program:?}: {error}"),
-    }
 }
 
 #[cfg(test)]

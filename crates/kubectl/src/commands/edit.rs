@@ -4,12 +4,14 @@ use clap::Args;
 use keelson_apimachinery::codec::json;
 use serde_json::Value;
 
+use crate::change_cause::RecordFlag;
 use crate::client::{PatchType, WriteOptions};
-use crate::editor::{EditorFlags, original_of, without_managed_fields};
+use crate::editor::{EditorFlags, original_of};
 use crate::error::{Result, bail};
 use crate::flags::{DryRun, FileFlags, ValidateFlag};
 use crate::input::Selection;
 use crate::last_applied;
+use crate::object::ObjectExt;
 use crate::print::PrintFlags;
 use crate::session::Session;
 
@@ -42,6 +44,8 @@ pub(crate) struct Edit {
     #[arg(long, value_name = "NAME", default_value = "kubectl-edit")]
     field_manager: String,
     #[command(flatten)]
+    record: RecordFlag,
+    #[command(flatten)]
     editor: EditorFlags,
     #[command(flatten)]
     validate: ValidateFlag,
@@ -71,14 +75,17 @@ impl Edit {
         };
         let save = async |mut edited: Value| {
             let item = original_of(&edited, &items)?;
-            let original = without_managed_fields(&item.object);
+            if let Some(hidden) = item.object["metadata"].get("managedFields") {
+                edited.set(&["metadata", "managedFields"], hidden.clone());
+            }
             if self.save_config {
                 last_applied::record(&mut edited);
             }
-            if edited == original {
+            self.record.annotate(session, &mut edited);
+            if edited == item.object {
                 return printer.print(session, &edited, "skipped");
             }
-            let (how, patch) = PatchType::between(&original, &edited)?;
+            let (how, patch) = PatchType::between(&item.object, &edited)?;
             if self.output_patch {
                 session.println(format_args!("Patch: {}", json::to_string(&patch)))?;
             }

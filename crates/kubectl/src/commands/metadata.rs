@@ -7,6 +7,7 @@ use keelson_apimachinery::codec::json;
 use keelson_apimachinery::{names, patch};
 use serde_json::Value;
 
+use crate::change_cause::{self, RecordFlag};
 use crate::client::{Item, PatchType};
 use crate::error::{Result, bail};
 use crate::flags::{DryRun, FileFlags, WriteFlags};
@@ -28,9 +29,6 @@ const ANNOTATE_EXAMPLES: &str = "Examples:
 
   # Remove it from the objects of a manifest
   keelctl annotate -f web.yaml note-";
-
-/// It is meant to change with every release, so it needs no `--overwrite`.
-const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
 
 /// Add, change or remove labels
 #[derive(Args)]
@@ -92,6 +90,8 @@ struct MetadataFlags {
     #[arg(long, value_name = "VERSION")]
     resource_version: Option<String>,
     #[command(flatten)]
+    record: RecordFlag,
+    #[command(flatten)]
     write: WriteFlags,
     #[command(flatten)]
     print: PrintFlags,
@@ -143,7 +143,8 @@ impl<'a> Changes<'a> {
     fn apply(&self, object: &mut Value, overwrite: bool) -> Result {
         let entries = object.map_mut(&["metadata", self.field.name()]);
         for (key, value) in &self.set {
-            let may_change = overwrite || (self.field == Field::Annotations && *key == CHANGE_CAUSE);
+            // The cause is meant to change with every release.
+            let may_change = overwrite || (self.field == Field::Annotations && *key == change_cause::ANNOTATION);
             match entries.insert((*key).to_owned(), (*value).into()) {
                 Some(Value::String(old)) if old != *value && !may_change => {
                     bail!("'{key}' already has a value ({old}), and --overwrite is false")
@@ -220,6 +221,7 @@ impl MetadataFlags {
         }
         let mut changed = item.object.clone();
         changes.apply(&mut changed, self.overwrite)?;
+        self.record.annotate(session, &mut changed);
         if let Some(version) = &self.resource_version {
             // So that it is in the patch, where the server checks it.
             item.object.unset(&["metadata", "resourceVersion"]);

@@ -6,6 +6,7 @@ use keelson_apimachinery::patch::{json_patch, merge_patch, strategic_merge_patch
 use serde_json::Value;
 
 use crate::builtin;
+use crate::change_cause::RecordFlag;
 use crate::client::{Item, PatchType, WriteOptions};
 use crate::error::{Error, Result, bail};
 use crate::flags::{DryRun, FileFlags, WriteFlags};
@@ -46,6 +47,8 @@ pub(crate) struct Patch {
     /// Patch the manifests and print them, without a server
     #[arg(long)]
     local: bool,
+    #[command(flatten)]
+    record: RecordFlag,
     #[command(flatten)]
     write: WriteFlags,
     #[command(flatten)]
@@ -119,7 +122,14 @@ impl Patch {
             Err(error) if error.status() == Some(415) && how == PatchType::Strategic => {
                 bail!("{} takes no strategic merge patch: try --type=merge ({error})", item.resource.qualified_kind())
             }
-            result => result,
+            Ok(patched) => {
+                let mut cause = Value::Null;
+                match self.record.annotate(session, &mut cause) {
+                    true => session.patch(item, PatchType::Merge, &cause, &options).await,
+                    false => Ok(patched),
+                }
+            }
+            refused => refused,
         }
     }
 

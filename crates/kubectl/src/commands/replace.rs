@@ -4,6 +4,7 @@ use clap::Args;
 use http::Method;
 use serde_json::Value;
 
+use crate::change_cause::RecordFlag;
 use crate::client::{Item, WriteOptions};
 use crate::deletion::DeletionFlags;
 use crate::error::{Errors, Result, bail};
@@ -46,6 +47,8 @@ pub(crate) struct Replace {
     #[arg(long, value_name = "PATH")]
     raw: Option<String>,
     #[command(flatten)]
+    record: RecordFlag,
+    #[command(flatten)]
     write: WriteFlags,
     #[command(flatten)]
     validate: ValidateFlag,
@@ -73,9 +76,8 @@ impl Replace {
             self.delete(session, &items).await?;
         }
         for mut item in items {
-            if self.save_config || last_applied::get(&item.object).is_some() {
-                last_applied::record(&mut item.object);
-            }
+            last_applied::refresh(&mut item.object, self.save_config);
+            self.record.annotate(session, &mut item.object);
             let replaced =
                 if self.force { session.create(&item, &options).await } else { update(session, item, &options).await };
             errors.keep(replaced.and_then(|object| printer.print(session, &object, "replaced")));

@@ -44,7 +44,7 @@ pub(super) async fn read(
             bail!("the -k flag can't be used with -f or -R");
         }
         for object in kustomize::build(session, folder, Reach::OwnFolder)? {
-            let manifest = Manifest { object, source: folder.clone(), line: 1, is_listed: false };
+            let manifest = Manifest { object, source: folder.clone(), line: 1 };
             manifests.extend(errors.keep(manifest.check().map(|()| manifest)));
         }
         return Ok((manifests, true));
@@ -63,7 +63,7 @@ pub(super) async fn read(
             manifest::read(&content, source, validate, &mut manifests, errors);
         }
     }
-    Ok((manifests, names.len() == 1 && names == flags.filenames && !flags.recursive))
+    Ok((manifests, names.len() == 1 && names[0] != "-"))
 }
 
 fn expand(name: &str, recursive: bool, names: &mut Vec<String>) -> Result {

@@ -13,8 +13,6 @@ pub(crate) struct Manifest {
     pub(crate) source: String,
     /// Where its document starts.
     pub(crate) line: usize,
-    /// It is an item of a `List`.
-    pub(crate) is_listed: bool,
 }
 
 impl Manifest {
@@ -57,13 +55,13 @@ impl Manifest {
 /// Adds the objects of a file. Those before a fault in its syntax count, as they do for kubectl.
 pub(super) fn read(content: &[u8], source: &str, validate: bool, manifests: &mut Vec<Manifest>, errors: &mut Errors) {
     let (documents, fault) = parse(content, source);
-    let mut pending: Vec<_> = documents.into_iter().rev().map(|(line, object)| (line, object, false)).collect();
-    while let Some((line, mut object, is_listed)) = pending.pop() {
+    let mut pending: Vec<_> = documents.into_iter().rev().collect();
+    while let Some((line, mut object)) = pending.pop() {
         if object.kind().ends_with("List") && object.get("items").is_some() {
-            pending.extend(take_items(&mut object).into_iter().rev().map(|item| (line, item, true)));
+            pending.extend(take_items(&mut object).into_iter().rev().map(|item| (line, item)));
             continue;
         }
-        let manifest = Manifest { object, source: source.to_owned(), line, is_listed };
+        let manifest = Manifest { object, source: source.to_owned(), line };
         if errors.keep(manifest.check()).is_some() {
             manifests.push(manifest);
         } else if validate && (manifest.object.kind().is_empty() || manifest.object.api_version().is_empty()) {
@@ -90,7 +88,9 @@ fn parse(content: &[u8], source: &str) -> (Vec<(usize, Value)>, Option<Error>) {
     };
     let located =
         |documents: Vec<yaml::Document>| documents.into_iter().map(|found| (found.line, found.value)).collect();
-    match yaml::documents(content) {
+    // The last line counts as ended, which shows in a block scalar.
+    let ended = (!malformed && !text.ends_with('\n')).then(|| format!("{text}\n"));
+    match yaml::documents(ended.as_ref().map_or(content, String::as_bytes)) {
         Ok(documents) => (located(documents), None),
         Err(fault) => {
             let cause = json_fault.unwrap_or_else(|| describe(&fault, &text));

@@ -53,7 +53,7 @@ pub(crate) enum Target {
 pub(crate) struct Targets {
     pub(crate) targets: Vec<Target>,
     pub(crate) errors: Errors,
-    /// The user named exactly one object, so it is not printed as a list.
+    /// The user named one object or one file, so a lone object is not printed as a list.
     pub(crate) is_single: bool,
 }
 
@@ -61,7 +61,7 @@ pub(crate) struct Targets {
 pub(crate) struct Found {
     pub(crate) items: Vec<Item>,
     pub(crate) errors: Errors,
-    /// The user named exactly one object.
+    /// The user named one object or one file.
     pub(crate) is_single: bool,
 }
 
@@ -124,8 +124,7 @@ impl Selection<'_> {
             bail!("when paths, URLs, or stdin is provided as input, you may not specify resource arguments as well");
         }
         let mut errors = Errors::default();
-        let (manifests, is_one_file) = self.manifests(session, &mut errors).await?;
-        let is_single = is_one_file && manifests.len() == 1 && !manifests[0].is_listed;
+        let (manifests, is_single) = self.manifests(session, &mut errors).await?;
         let mut targets = Vec::new();
         for manifest in manifests {
             let resource = if self.local {
@@ -191,12 +190,11 @@ impl Selection<'_> {
             Arguments::Objects(_) if has_selector => bail!("name cannot be provided when a selector is specified"),
             Arguments::Objects(objects) => {
                 for (kind, name) in objects {
-                    for resource in session.resources(kind).await? {
-                        if resource.namespaced && self.all_namespaces {
-                            return Err(Error::new("a resource cannot be retrieved by name across all namespaces"));
-                        }
-                        targets.push(Target::Object(Item::named(resource, &namespace, name)));
+                    let resource = session.resource(kind).await?;
+                    if resource.namespaced && self.all_namespaces {
+                        return Err(Error::new("a resource cannot be retrieved by name across all namespaces"));
                     }
+                    targets.push(Target::Object(Item::named(resource, &namespace, name)));
                 }
                 targets.len() == 1
             }

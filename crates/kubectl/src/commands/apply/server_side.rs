@@ -42,7 +42,7 @@ pub(super) async fn apply(session: &Session, item: &Item, force: bool, options: 
         )),
         error => error,
     })?;
-    if !options.subresource.is_empty() || last_applied::get(&applied).is_none() {
+    if last_applied::get(&applied).is_none() {
         return Ok(applied);
     }
     // Applying again removes the fields that only the client-side apply had set.

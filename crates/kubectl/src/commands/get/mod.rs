@@ -161,7 +161,14 @@ impl Get {
         if !self.is_table() || !self.server_print {
             return request;
         }
-        request.accept(table::ACCEPT).query("includeObject", if self.sort_by.is_empty() { "" } else { "Object" })
+        // The rows' metadata is most of a table's bytes.
+        let needs_metadata = self.all_namespaces || self.table.shows_labels();
+        let included = match self.sort_by.as_str() {
+            "" if needs_metadata => "Metadata",
+            "" => "None",
+            _ => "Object",
+        };
+        request.accept(table::ACCEPT).query("includeObject", included)
     }
 
     fn list_request(&self, target: &Target) -> Result<Request> {
@@ -226,7 +233,7 @@ impl Get {
         let mut texts = Vec::new();
         for (resource, found) in groups {
             let mut printer = self.table_printer(&resource, is_mixed);
-            for table in table::tables(found, sort_key)? {
+            for table in table::tables(session, found, sort_key)? {
                 printer.add(&table, None);
             }
             texts.extend(Some(printer.flush()).filter(|text| !text.is_empty()));
@@ -262,7 +269,7 @@ impl Get {
         }
         let is_list = !is_single || objects.len() != 1;
         if let Some(key) = sort_key.filter(|_| is_list) {
-            objects = key.sorted(objects, |object| object)?;
+            objects = key.sorted(objects, |object| object)?.ok_or_else(|| key.unmatched())?;
         }
         if self.clean {
             objects.iter_mut().for_each(clean::clean);

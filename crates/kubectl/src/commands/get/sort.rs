@@ -6,7 +6,7 @@ use keelson_apimachinery::jsonpath::JsonPath;
 use keelson_apimachinery::quantity::Quantity;
 use serde_json::Value;
 
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 
 pub(super) struct SortKey {
     expression: String,
@@ -29,8 +29,13 @@ impl SortKey {
         Ok(Self { expression: expression.to_owned(), path: JsonPath::relaxed(expression)?.allow_missing_keys(true) })
     }
 
-    /// The entries, ordered by the field of each one's `object`.
-    pub(super) fn sorted(&self, entries: Vec<Value>, object: impl Fn(&Value) -> &Value) -> Result<Vec<Value>> {
+    /// What to say if no object has the field.
+    pub(super) fn unmatched(&self) -> Error {
+        Error::new(format!("couldn't find any field with path {:?} in the list of objects", self.expression))
+    }
+
+    /// The entries, ordered by the field of each one's `object`. `None` if there are some, and none has it.
+    pub(super) fn sorted(&self, entries: Vec<Value>, object: impl Fn(&Value) -> &Value) -> Result<Option<Vec<Value>>> {
         let (mut ranked, count) = (Vec::new(), entries.len());
         for (position, entry) in entries.into_iter().enumerate() {
             let rank = match self.path.find(object(&entry))?.first().and_then(|found| found.first()) {
@@ -43,10 +48,10 @@ impl SortKey {
             ranked.push((rank, entry));
         }
         if count > 0 && ranked.iter().all(|(rank, _)| matches!(rank, Rank::Missing(_))) {
-            bail!("couldn't find any field with path {:?} in the list of objects", self.expression);
+            return Ok(None);
         }
         ranked.sort_by(|(left, _), (right, _)| left.partial_cmp(right).unwrap_or(Ordering::Equal));
-        Ok(ranked.into_iter().map(|(_, entry)| entry).collect())
+        Ok(Some(ranked.into_iter().map(|(_, entry)| entry).collect()))
     }
 }
 
@@ -60,7 +65,7 @@ mod tests {
     fn quantities_sort_by_size_after_what_is_missing() {
         let entries =
             vec![json!({"a": "1Gi"}), json!({"b": 1}), json!({"a": "x"}), json!({"a": "900Mi"}), json!({"b": 2})];
-        let sorted = SortKey::parse("a").unwrap().sorted(entries, |entry| entry).unwrap();
+        let sorted = SortKey::parse("a").unwrap().sorted(entries, |entry| entry).unwrap().unwrap();
         assert_eq!(Value::from(sorted), json!([{"b": 2}, {"b": 1}, {"a": "900Mi"}, {"a": "1Gi"}, {"a": "x"}]));
     }
 }

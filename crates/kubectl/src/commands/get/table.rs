@@ -28,12 +28,18 @@ pub(super) struct TableFlags {
     label_columns: Vec<String>,
 }
 
+impl TableFlags {
+    pub(super) fn shows_labels(&self) -> bool {
+        self.show_labels || !self.label_columns.is_empty()
+    }
+}
+
 pub(super) fn is_table(answer: &Value) -> bool {
     answer.kind() == "Table" && answer.group() == "meta.k8s.io"
 }
 
 /// The server's tables, and one of names and ages for objects that it sent as they are.
-pub(super) fn tables(found: Vec<Value>, sort_key: Option<&SortKey>) -> Result<Vec<Value>> {
+pub(super) fn tables(session: &Session, found: Vec<Value>, sort_key: Option<&SortKey>) -> Result<Vec<Value>> {
     let (mut tables, objects): (Vec<_>, Vec<_>) = found.into_iter().partition(is_table);
     if !objects.is_empty() {
         let row = |object: Value| json!({"cells": [object.name(), age(object.text("/metadata/creationTimestamp"))], "object": object});
@@ -43,7 +49,11 @@ pub(super) fn tables(found: Vec<Value>, sort_key: Option<&SortKey>) -> Result<Ve
     }
     for table in &mut tables {
         if let (Some(key), Some(Value::Array(rows))) = (sort_key, table.get_mut("rows")) {
-            *rows = key.sorted(std::mem::take(rows), |row| &row["object"])?;
+            match key.sorted(std::mem::take(rows), |row| &row["object"])? {
+                Some(sorted) => *rows = sorted,
+                // kubectl too prints no rows then, and succeeds.
+                None => session.warn(key.unmatched()),
+            }
         }
     }
     Ok(tables)

@@ -66,7 +66,7 @@ impl Screen<'_> {
         }
         match (&mut self.output, change) {
             (None, _) => {
-                for table in table::tables(found, sort_key)? {
+                for table in table::tables(session, found, sort_key)? {
                     self.table.add(&table, change);
                 }
                 session.print(self.table.flush())
