@@ -211,17 +211,26 @@ impl Session {
 
     /// The resource that a user means: see [`Discovery::find`].
     pub(crate) async fn resource(&self, name: &str) -> Result<Rc<Resource>> {
-        self.look_up(|discovery| discovery.find(name)).await?.ok_or_else(|| no_such_type(name))
+        let resource = self.look_up(|discovery| discovery.find(name)).await?.ok_or_else(|| no_such_type(name))?;
+        let has_short_name = |resource: &Resource| resource.short_names.iter().any(|short| short == name);
+        if has_short_name(&resource) {
+            for other in self.discovery().await?.preferred().filter(|other| **other != resource && has_short_name(other)) {
+                let other = other.qualified_plural();
+                self.warn(format_args!("short name {name:?} could also match lower priority resource {other}"));
+            }
+        }
+        Ok(resource)
     }
 
     /// The resources of a category such as `all`, or else the one of this name.
     pub(crate) async fn resources(&self, name: &str) -> Result<Vec<Rc<Resource>>> {
         let find = |discovery: &Discovery| {
-            Some(discovery.category(name))
-                .filter(|members| !members.is_empty())
-                .or_else(|| Some(vec![discovery.find(name)?]))
+            Some(discovery.category(name)).filter(|members| !members.is_empty() || discovery.find(name).is_some())
         };
-        self.look_up(find).await?.ok_or_else(|| no_such_type(name))
+        match self.look_up(find).await? {
+            Some(members) if !members.is_empty() => Ok(members),
+            _ => Ok(vec![self.resource(name).await?]),
+        }
     }
 
     /// The resource that serves a kind, if there is one.

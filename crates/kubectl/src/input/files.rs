@@ -49,6 +49,9 @@ pub(super) async fn read(
         }
         return Ok((manifests, true));
     }
+    if flags.filenames.iter().filter(|name| *name == "-").count() > 1 {
+        bail!("standard input cannot be used for multiple arguments");
+    }
     let (mut names, mut missing) = (Vec::new(), Errors::default());
     for name in &flags.filenames {
         missing.keep(expand(name, flags.recursive, &mut names));

@@ -3,7 +3,7 @@
 use keelson_apimachinery::jsonpath::{self, JsonPath};
 use serde_json::Value;
 
-use super::read_text;
+use super::{PrintFlags, read_text};
 use crate::error::{Result, bail};
 
 pub(crate) struct CustomColumns {
@@ -12,9 +12,10 @@ pub(crate) struct CustomColumns {
 }
 
 impl CustomColumns {
-    /// The columns of an `--output` value, if it asks for any.
-    pub(crate) fn parse(format: &str) -> Result<Option<Self>> {
-        let columns = match format.split_once('=').unwrap_or((format, "")) {
+    /// The columns of `--output`, if it asks for any.
+    pub(crate) fn parse(flags: &PrintFlags) -> Result<Option<Self>> {
+        let (format, template) = (flags.format(), flags.template.as_deref().unwrap_or_default());
+        let columns = match format.split_once('=').unwrap_or((format, template)) {
             ("custom-columns" | "custom-columns-file", "") => {
                 bail!("custom-columns format specified but no custom columns given")
             }

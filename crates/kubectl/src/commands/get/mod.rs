@@ -106,7 +106,7 @@ impl Get {
             let raw = Raw { path, files: &self.files, output: self.print.format(), dry_run: DryRun::None };
             return raw.send(session, Method::GET).await;
         }
-        let output = match CustomColumns::parse(self.print.format())? {
+        let output = match CustomColumns::parse(&self.print)? {
             _ if self.is_table() => None,
             Some(columns) => Some(Output::Columns(ColumnPrinter::new(columns, &self.table))),
             None => Some(Output::Objects(self.print.printer(DryRun::None)?)),
