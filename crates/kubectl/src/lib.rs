@@ -14,8 +14,6 @@
 //! The transport is [`kube`]'s, so the final program must pick a version of `k8s-openapi`, such as its feature `v1_34`.
 //! Any will do: none of its types is used.
 
-#![allow(dead_code, unused_imports)]
-
 mod builtin;
 mod change_cause;
 mod cli;

@@ -214,7 +214,9 @@ impl Session {
         let resource = self.look_up(|discovery| discovery.find(name)).await?.ok_or_else(|| no_such_type(name))?;
         let has_short_name = |resource: &Resource| resource.short_names.iter().any(|short| short == name);
         if has_short_name(&resource) {
-            for other in self.discovery().await?.preferred().filter(|other| **other != resource && has_short_name(other)) {
+            for other in
+                self.discovery().await?.preferred().filter(|other| **other != resource && has_short_name(other))
+            {
                 let other = other.qualified_plural();
                 self.warn(format_args!("short name {name:?} could also match lower priority resource {other}"));
             }
