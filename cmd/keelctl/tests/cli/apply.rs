@@ -92,12 +92,12 @@ fn force_creates_again_and_puts_back_what_it_cannot_replace() {
 fn only_what_was_applied_is_pruned_and_nothing_after_an_error() {
     let keelctl = Keelctl::with_cluster();
     keelctl.given(&config_map("by-hand", ""));
-    keelctl.write("a.yaml", config_map("kept", "") + &config_map("stray", ""));
+    keelctl.write("a.yaml", config_map("kept", "a: b") + &config_map("stray", ""));
     keelctl.ok("apply -f a.yaml");
     let prune = "apply -f a.yaml --prune -l app=shop --prune-allowlist=core/v1/ConfigMap";
-    keelctl.write("a.yaml", config_map("kept", "") + &config_map("stray", "a: ["));
+    keelctl.write("a.yaml", config_map("kept", "a: b") + &config_map("stray", "a: ["));
     assert_eq!(keelctl.exits(1, prune).0, "configmap/kept unchanged\n");
-    keelctl.write("a.yaml", config_map("kept", ""));
+    keelctl.write("a.yaml", config_map("kept", "a: b"));
     assert!(keelctl.ok(&format!("{prune} --dry-run=server")).ends_with("stray pruned (server dry run)\n"));
     assert_eq!(keelctl.ok(prune), "configmap/kept unchanged\nconfigmap/stray pruned\n");
     assert_eq!(keelctl.ok("get cm -l app -o name"), "configmap/by-hand\nconfigmap/kept\n");

@@ -42,7 +42,8 @@ pub(super) async fn apply(session: &Session, item: &Item, force: bool, options: 
         )),
         error => error,
     })?;
-    if last_applied::get(&applied).is_none() {
+    // The server drops an annotation that has grown too large, but keeps its owner.
+    if last_applied::get(&applied).is_none() && owners_of_annotation(&applied, "Update").is_empty() {
         return Ok(applied);
     }
     // Applying again removes the fields that only the client-side apply had set.
@@ -58,7 +59,8 @@ pub(super) async fn apply(session: &Session, item: &Item, force: bool, options: 
 
 /// Gives the applier the fields of client-side applies, and says whether there were any.
 async fn take_over(session: &Session, item: &Item, mut object: Value, options: &WriteOptions) -> Result<(Value, bool)> {
-    if options.field_manager == MANAGER && owners_of_annotation(&object, "Apply").is_empty() {
+    let is_unclaimed = last_applied::get(&object).is_some() && owners_of_annotation(&object, "Apply").is_empty();
+    if options.field_manager == MANAGER && is_unclaimed {
         // With an owner of its own, the annotation outlives the hand-over.
         let metadata = json!({"name": item.name, "annotations": {ANNOTATION: last_applied::get(&object)}});
         let claim = json!({"apiVersion": object.api_version(), "kind": object.kind(), "metadata": metadata});
