@@ -11,7 +11,6 @@ mod watch;
 pub(crate) use config::Connection;
 pub(crate) use discovery::Discovery;
 pub(crate) use objects::{Item, PatchType, WriteOptions};
-pub(crate) use request::{Request, next_chunk, root_cause};
+pub(crate) use request::{Request, next_chunk};
 pub(crate) use resource::Resource;
 pub(crate) use socket::Outbox;
-pub(crate) use watch::Watch;
