@@ -1,6 +1,6 @@
 //! The command `keelson generate`.
 
-use std::io::{ErrorKind, Read, Write};
+use std::io::Read;
 use std::path::PathBuf;
 
 use keelson_code_generator::Definitions;
@@ -36,10 +36,7 @@ impl GenerateOptions {
         let code = definitions.to_rust().map_err(StartError::new)?;
         match &self.output {
             Some(file) => std::fs::write(file, code).map_err(|error| StartError::in_file("--output", file, error)),
-            None => match std::io::stdout().write_all(code.as_bytes()) {
-                Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(StartError::new(error)),
-                _ => Ok(()),
-            },
+            None => crate::output::print(code.as_bytes()),
         }
     }
 }

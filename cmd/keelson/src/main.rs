@@ -1,6 +1,8 @@
 //! The combined control plane.
 
+mod completion;
 mod generate;
+mod output;
 
 use keelson_control_plane::{EnvtestOptions, SnapshotOptions, UpOptions, flags};
 
@@ -12,6 +14,7 @@ enum Command {
     Snapshot(Box<SnapshotOptions>),
     Envtest(EnvtestOptions),
     Generate(generate::GenerateOptions),
+    Completion(completion::CompletionOptions),
 }
 
 fn main() -> std::process::ExitCode {
@@ -23,5 +26,6 @@ fn main() -> std::process::ExitCode {
         Command::Snapshot(options) => options.run().await,
         Command::Envtest(options) => options.run(),
         Command::Generate(options) => options.run(),
+        Command::Completion(options) => output::print(&options.script()),
     })
 }
