@@ -1,7 +1,7 @@
 # With PROFILE=dev, test-upstream uses the build that the tests use.
 PROFILE ?= release
 
-.PHONY: run build test test-etcd test-upstream lint generate
+.PHONY: run build test test-etcd test-upstream lint generate dist
 
 run:
 	cargo run --release -p keelson -- up
@@ -28,9 +28,16 @@ lint:
 	cargo clippy --workspace --all-targets -- -D warnings
 	cd hack/benchmark/generator && cargo fmt --check && cargo clippy --all-targets --target-dir ../../../target -- -D warnings
 	cd hack/api-facts && test -z "$$(gofmt -l .)" && go vet ./...
+	cd fuzz && cargo fmt --check
+	cd test-e2e/envtest && test -z "$$(gofmt -l .)" && go vet ./...
+	hack/licenses >/dev/null
 	ruff format --check
 	ruff check
 	mypy
 
 generate:
 	cargo run -p keelson-code-generator
+
+# An archive of the programs, in target/dist. Needs Python.
+dist:
+	PROFILE=$(PROFILE) hack/dist
