@@ -3,7 +3,6 @@
 //! A kubelet speaks SPDY and the older WebSocket protocols, and those are passed through. It speaks neither of the two
 //! that kubectl uses, which are [translated](translate) or [unwrapped](tunnel) here.
 
-mod spdy;
 mod translate;
 mod tunnel;
 

@@ -13,11 +13,11 @@ use keelson_apimachinery::status::ApiError;
 use keelson_apiserver::Result;
 use keelson_apiserver::handler::header;
 use keelson_apiserver::upgrade::{self, Connection, Handshake, Message, Pace, WebSocket};
+use keelson_spdy::{self as spdy, Decoder, Event};
 use tokio::io::{ReadHalf, WriteHalf};
 use tokio::sync::{SetOnce, mpsc};
 use tokio::time::timeout;
 
-use super::spdy::{self, Decoder, Event};
 use super::{Backend, PROTOCOL_HEADER};
 use crate::connect::kubelet::Query;
 use crate::connect::{MAX_EXPLANATION_BYTES, explanation};
