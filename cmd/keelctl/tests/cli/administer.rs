@@ -105,7 +105,10 @@ fn a_signing_request_is_decided_once() {
          spec: {{signerName: shop.example/staff, usages: [client auth], request: {request}}}}}"
     ));
     for _ in 0..2 {
-        assert_eq!(keelctl.ok("certificate approve carol"), "certificatesigningrequest.certificates.k8s.io/carol approved\n");
+        assert_eq!(
+            keelctl.ok("certificate approve carol"),
+            "certificatesigningrequest.certificates.k8s.io/carol approved\n"
+        );
     }
     keelctl.fails("certificate deny carol", "already Approved");
     let text = keelctl.ok("describe csr carol");

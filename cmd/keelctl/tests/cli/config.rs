@@ -21,8 +21,7 @@ fn a_new_kubeconfig_is_private_and_its_secrets_stay_hidden() {
     assert!(!config("view").contains("secret") && config("view --raw").contains("token: secret"));
     assert!(config("view").contains("certificate-authority: ca.crt"));
     let portable = keelctl.json("--kubeconfig=new/config config view --minify --flatten");
-    let cluster =
-        json!({"server": "https://127.0.0.1:1", "tls-server-name": "api", "certificate-authority-data": "YXV0aG9yaXR5"});
+    let cluster = json!({"server": "https://127.0.0.1:1", "tls-server-name": "api", "certificate-authority-data": "YXV0aG9yaXR5"});
     assert_eq!(portable["clusters"], json!([{"name": "a.example", "cluster": cluster}]));
     assert_eq!(portable["contexts"].as_array().unwrap().len(), 1);
 }

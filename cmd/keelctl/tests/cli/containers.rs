@@ -68,7 +68,8 @@ fn serving(play: fn(&str, &mut Socket)) -> Keelctl {
     keelctl.ok(&format!("config set-cluster none --server=http://{}", listener.local_addr().unwrap()));
     std::thread::spawn(move || {
         for mut stream in listener.incoming().map(Result::unwrap) {
-            let head: Vec<_> = BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+            let head: Vec<_> =
+                BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
             let target = head[0].split(' ').nth(1).unwrap();
             let (path, query) = target.split_once('?').unwrap_or((target, ""));
             let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name)?.split(',').next());
@@ -78,7 +79,8 @@ fn serving(play: fn(&str, &mut Socket)) -> Keelctl {
             };
             let accept = derive_accept_key(key.as_bytes());
             let headers = format!("sec-websocket-accept: {accept}\r\nsec-websocket-protocol: {protocol}");
-            write!(stream, "HTTP/1.1 101 OK\r\nconnection: upgrade\r\nupgrade: websocket\r\n{headers}\r\n\r\n").unwrap();
+            write!(stream, "HTTP/1.1 101 OK\r\nconnection: upgrade\r\nupgrade: websocket\r\n{headers}\r\n\r\n")
+                .unwrap();
             play(query, &mut Socket(WebSocket::from_raw_socket(stream, Role::Server, None)));
         }
     });

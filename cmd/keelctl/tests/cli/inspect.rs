@@ -78,8 +78,14 @@ fn the_server_tells_of_its_types_and_of_itself() {
     assert_eq!(keelctl.ok("api-resources --api-group=batch -o name"), "cronjobs.batch\njobs.batch\n");
     assert!(keelctl.ok("api-versions").ends_with("\nv1\n"));
     let text = keelctl.ok("explain deployments.apps.spec.strategy --recursive");
-    assert!(text.starts_with("GROUP:      apps\nKIND:       Deployment\nVERSION:    v1\n\nFIELD: strategy <"), "{text}");
-    assert!(text.contains("FIELDS:\n  rollingUpdate\t<RollingUpdateDeployment>\n    maxSurge\t<IntOrString>\n"), "{text}");
+    assert!(
+        text.starts_with("GROUP:      apps\nKIND:       Deployment\nVERSION:    v1\n\nFIELD: strategy <"),
+        "{text}"
+    );
+    assert!(
+        text.contains("FIELDS:\n  rollingUpdate\t<RollingUpdateDeployment>\n    maxSurge\t<IntOrString>\n"),
+        "{text}"
+    );
     keelctl.fails("explain pod.spec.colour", "field \"colour\" does not exist");
     assert!(keelctl.ok("cluster-info").starts_with("Kubernetes control plane is running at https://"));
     keelctl.ok("cluster-info dump --output-directory=state");
