@@ -87,7 +87,7 @@ fn drain_removes_no_pod_unless_all_may_go_and_respects_budgets() {
     for flags in ["--dry-run=client", "--dry-run=server", "--dry-run=client --disable-eviction"] {
         keelctl.ok(&format!("{drain} {flags}"));
     }
-    keelctl.ok("patch pod a --subresource=status -p '{status: {phase: Running}}'");
+    keelctl.ok("patch pod a --subresource=status -p 'status: {phase: Running}'");
     keelctl.ok("create pdb a --selector=app=a --min-available=1");
     keelctl.fails(&format!("{drain} --timeout=500ms"), "global timeout reached");
     keelctl.ok("delete pdb a");
