@@ -2,9 +2,13 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod administer;
 mod apply;
 mod change;
+mod config;
+mod containers;
 mod get;
 mod harness;
+mod inspect;
 mod manifests;
 mod offline;
