@@ -37,6 +37,7 @@ lint:
 
 generate:
 	cargo run -p keelson-code-generator
+	KEELSON_GENERATE=1 cargo test -p keelson-control-plane --test api operation::flags
 
 # An archive of the programs, in target/dist. Needs Python.
 dist:

@@ -15,6 +15,7 @@ mod discovery;
 mod loopback;
 mod mock_webhook;
 mod nodes;
+mod operation;
 mod other_groups;
 mod overload;
 mod ownership;

@@ -108,6 +108,40 @@ fn token_file() -> (tempfile::TempDir, String) {
     (folder, format!("--token-auth-file={}", tokens.display()))
 }
 
+/// The files that a test's flags name.
+pub(crate) struct Files(tempfile::TempDir);
+
+impl Files {
+    pub(crate) fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// Writes a file, and returns its path.
+    pub(crate) fn write(&self, name: &str, contents: impl ToString) -> String {
+        let path = self.0.path().join(name);
+        std::fs::write(&path, contents.to_string()).unwrap();
+        path.display().to_string()
+    }
+
+    /// Writes the file of a flag, and returns the flag with its path.
+    pub(crate) fn flag(&self, name: &str, contents: impl ToString) -> String {
+        format!("--{name}={}", self.write(name, contents))
+    }
+}
+
+/// Why a server with these flags does not start.
+pub(crate) async fn refusal(arguments: &[&str]) -> String {
+    let options: ServerOptions = flags::parse(["kube-apiserver", "--in-memory"].iter().chain(arguments)).unwrap();
+    options.build().await.map(drop).expect_err("the server must not start").to_string()
+}
+
+/// Moves on the clock of caches and file checks.
+pub(crate) async fn skip(seconds: u64) {
+    tokio::time::pause();
+    tokio::time::advance(Duration::from_secs(seconds)).await;
+    tokio::time::resume();
+}
+
 pub(crate) struct Call<'a> {
     server: &'a TestServer,
     pub(crate) request: http::Request<Bytes>,

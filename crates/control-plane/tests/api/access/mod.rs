@@ -10,37 +10,14 @@ mod rbac;
 mod service_accounts;
 mod webhooks;
 
-use std::time::Duration;
-
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
 
-use crate::support::{Call, Reply, TestServer};
+use crate::support::{Call, Files, Reply, TestServer, skip};
 
 const DEFAULT: &str = "/api/v1/namespaces/default";
 const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
-
-/// The files that a test's flags name.
-struct Files(tempfile::TempDir);
-
-impl Files {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    /// Writes a file, and returns its path.
-    fn write(&self, name: &str, contents: impl ToString) -> String {
-        let path = self.0.path().join(name);
-        std::fs::write(&path, contents.to_string()).unwrap();
-        path.display().to_string()
-    }
-
-    /// Writes the file of a flag, and returns the flag with its path.
-    fn flag(&self, name: &str, contents: impl ToString) -> String {
-        format!("--{name}={}", self.write(name, contents))
-    }
-}
 
 /// A request without credentials that asks who is asking.
 fn who_am_i(server: &TestServer) -> Call<'_> {
@@ -91,11 +68,4 @@ fn unsigned(token: &str, algorithm: &str) -> String {
 
 fn now() -> i64 {
     jiff::Timestamp::now().as_second()
-}
-
-/// Moves on the clock of caches and file checks.
-async fn skip(seconds: u64) {
-    tokio::time::pause();
-    tokio::time::advance(Duration::from_secs(seconds)).await;
-    tokio::time::resume();
 }

@@ -1,16 +1,9 @@
 //! Settings that are wrong stop the start with one line.
 
-use keelson_control_plane::{ServerOptions, flags};
-
-use super::Files;
+use crate::support::{Files, refusal};
 
 const AUTHENTICATION: &str = "apiVersion: apiserver.config.k8s.io/v1\nkind: AuthenticationConfiguration\n";
 const AUTHORIZATION: &str = "apiVersion: apiserver.config.k8s.io/v1\nkind: AuthorizationConfiguration\n";
-
-async fn refusal(arguments: &[&str]) -> String {
-    let options: ServerOptions = flags::parse(["kube-apiserver", "--in-memory"].iter().chain(arguments)).unwrap();
-    options.build().await.map(drop).expect_err("the server must not start").to_string()
-}
 
 #[tokio::test]
 async fn a_bad_file_is_named_with_its_fault_and_without_its_secrets() {
