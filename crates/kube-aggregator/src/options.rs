@@ -42,10 +42,11 @@ impl Default for AggregatorOptions {
 
 impl AggregatorOptions {
     pub(crate) fn settings(&self) -> Result<Settings, StartError> {
-        Ok(Settings { identity: self.tls()?.identity, rejects_redirects: self.aggregator_reject_forwarding_redirect })
+        Ok(Settings { identity: self.tls()?.identity, options: self.clone() })
     }
 
-    fn tls(&self) -> Result<TlsSettings, StartError> {
+    /// Settings with just the certificate that the files hold now.
+    pub(crate) fn tls(&self) -> Result<TlsSettings, StartError> {
         let (Some(chain), Some(key)) = (&self.proxy_client_cert_file, &self.proxy_client_key_file) else {
             return Ok(TlsSettings::default());
         };

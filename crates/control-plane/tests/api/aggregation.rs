@@ -22,7 +22,7 @@ use tokio::net::TcpListener;
 use crate::discovery::{AGGREGATED, texts};
 use crate::loopback::{certificate, listen};
 use crate::overload::{until_default, until_metric};
-use crate::support::{Reply, TestServer, text};
+use crate::support::{Files, Reply, TestServer, text};
 
 const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 const API_SERVICE: &str = "/apis/apiregistration.k8s.io/v1/apiservices/v1.shop.test";
@@ -178,6 +178,17 @@ async fn an_extension_server_learns_the_user_and_never_the_credentials() {
     assert_eq!(seen.ok(), json!({"certificates": 1, "headers": headers}));
     assert_eq!(server.call("GET", &path).token("alice").send().await.code, 403);
     assert_eq!(server.get(&format!("{ORDERS}/moved/proxy")).await.code, 502);
+}
+
+#[tokio::test]
+async fn a_renewed_proxy_certificate_is_shown_from_the_next_check() {
+    let (files, (old, old_key), (new, new_key)) = (Files::new(), certificate("old"), certificate("new"));
+    let flags = [files.flag("proxy-client-cert-file", &old), files.flag("proxy-client-key-file", old_key)];
+    let (server, _shop) = aggregated(&[&flags[0], &flags[1]]).await;
+    files.write("proxy-client-cert-file", format!("{new}{old}"));
+    files.write("proxy-client-key-file", new_key);
+    server.merge(&format!("{SERVICES}/shop"), &json!({"metadata": {"labels": {"a": "b"}}})).await.ok();
+    server.eventually(&format!("{ORDERS}/a/proxy"), |reply| reply.body["certificates"] == 2).await;
 }
 
 #[tokio::test]

@@ -13,21 +13,27 @@ use keelson_apiserver::Environment;
 use keelson_apiserver::aggregation::Remote;
 use keelson_apiserver::outgoing::{HttpsClient, ServiceReference, TlsSettings};
 use parking_lot::Mutex;
-use tokio::sync::{Notify, OnceCell, Semaphore, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::documents::Documents;
-use crate::api_version;
 use crate::availability::Verdict;
+use crate::{AggregatorOptions, api_version};
 
 /// How many requests may wait for one extension server to begin its answer. They hold no seat of this server.
 const MAX_WAITING: usize = 400;
 
 /// What all extension servers have in common.
 pub(crate) struct Settings {
-    /// The certificate and key that they are shown.
+    /// The certificate and key that they are shown, as at the start.
     pub(crate) identity: Option<(Vec<u8>, Vec<u8>)>,
-    pub(crate) rejects_redirects: bool,
+    pub(crate) options: AggregatorOptions,
+}
+
+/// The client is made when it is first needed, and again after its settings have changed.
+struct Link {
+    tls: TlsSettings,
+    https: Option<HttpsClient>,
 }
 
 pub(crate) struct Extension {
@@ -35,9 +41,8 @@ pub(crate) struct Extension {
     object: APIService,
     api_version: String,
     service: ServiceReference,
-    tls: TlsSettings,
-    https: OnceCell<HttpsClient>,
-    rejects_redirects: bool,
+    link: Mutex<Link>,
+    options: AggregatorOptions,
     waiting: Semaphore,
     /// Notified when a request could not reach it.
     suspected: Notify,
@@ -57,18 +62,18 @@ impl Extension {
         let named = object.spec.service.as_deref()?;
         let port = named.port.and_then(|port| port.try_into().ok()).unwrap_or_default();
         let service = ServiceReference { namespace: named.namespace.clone(), name: named.name.clone(), port };
+        let tls = TlsSettings {
+            authorities: object.spec.ca_bundle.clone(),
+            identity: settings.identity.clone(),
+            server_name: Some(service.dns_name()),
+            insecure: object.spec.insecure_skip_tls_verify,
+        };
         let extension = Arc::new(Self {
             object: object.clone(),
             api_version: api_version(&object.spec),
-            tls: TlsSettings {
-                authorities: object.spec.ca_bundle.clone(),
-                identity: settings.identity.clone(),
-                server_name: Some(service.dns_name()),
-                insecure: object.spec.insecure_skip_tls_verify,
-            },
             service,
-            https: OnceCell::new(),
-            rejects_redirects: settings.rejects_redirects,
+            link: Mutex::new(Link { tls, https: None }),
+            options: settings.options.clone(),
             waiting: Semaphore::new(MAX_WAITING),
             suspected: Notify::new(),
             environment: Arc::clone(environment),

@@ -35,6 +35,7 @@ impl Extension {
         let mut slices = skip_listed(client.api::<EndpointSlice>().watch(namespace).await?).await?;
         let (mut stored, mut backoff) = (self.stored_verdict.subscribe(), RETRY_DELAY);
         loop {
+            self.renew_identity();
             let verdict = self.check().await?;
             self.refresh_discovery(verdict.is_available()).await;
             stored.mark_unchanged();

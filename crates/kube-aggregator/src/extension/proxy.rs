@@ -33,7 +33,7 @@ impl Handler for Extension {
         };
         let redirects = |answer: &Response| answer.status().is_redirection() && answer.headers().contains_key(LOCATION);
         Ok(match self.relay(request, &user).await {
-            Ok(response) if self.rejects_redirects && redirects(&response) => {
+            Ok(response) if self.options.aggregator_reject_forwarding_redirect && redirects(&response) => {
                 text(502, "the backend attempted to redirect this request, which is not permitted")
             }
             Ok(response) => response,
@@ -49,7 +49,7 @@ impl Handler for Extension {
 impl Extension {
     async fn relay(&self, request: Request, user: &User) -> Result<Response, BoxError> {
         let url = self.url(request.uri().path_and_query().map_or("/", |target| target.as_str())).await?;
-        self.https().await?.relay(request, url, self.headers_for(user)?, Pace::default(), &self.environment).await
+        self.https()?.relay(request, url, self.headers_for(user)?, Pace::default(), &self.environment).await
     }
 
     /// Reads a path as the aggregator itself. The answer is a success, or 304.
@@ -64,7 +64,7 @@ impl Extension {
         let mut request = Request::new(full(""));
         (*request.uri_mut(), *request.headers_mut()) = (url.clone(), self.headers_for(&aggregator)?);
         request.headers_mut().extend(header);
-        let failure = match self.https().await?.fetch(request, FETCH_TIMEOUT).await {
+        let failure = match self.https()?.fetch(request, FETCH_TIMEOUT).await {
             Ok(answer) if answer.status().is_success() || answer.status() == 304 => return Ok(answer),
             Ok(answer) => format!("bad status from {url}: {}", answer.status().as_u16()),
             Err(error) => format!("Get \"{url}\": {error}"),
@@ -72,8 +72,27 @@ impl Extension {
         Err(format!("failing or missing response from {url}: {failure}").into())
     }
 
-    async fn https(&self) -> Result<&HttpsClient, BoxError> {
-        self.https.get_or_try_init(|| async { HttpsClient::new(&self.tls) }).await
+    fn https(&self) -> Result<HttpsClient, BoxError> {
+        let mut link = self.link.lock();
+        if let Some(https) = &link.https {
+            return Ok(https.clone());
+        }
+        let https = HttpsClient::new(&link.tls)?;
+        Ok(link.https.insert(https).clone())
+    }
+
+    /// Has further requests show the certificate that the files hold now.
+    pub(super) fn renew_identity(&self) {
+        match self.options.tls() {
+            Ok(renewed) => {
+                let mut link = self.link.lock();
+                if link.tls.identity != renewed.identity {
+                    link.tls.identity = renewed.identity;
+                    link.https = None;
+                }
+            }
+            Err(error) => tracing::warn!(error = ?error.to_string(), "Keeping the last good certificate for a proxy"),
+        }
     }
 
     async fn url(&self, target: &str) -> Result<Uri, BoxError> {
