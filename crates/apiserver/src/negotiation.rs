@@ -112,13 +112,13 @@ pub struct Format {
 
 impl Format {
     /// The best format that the request accepts, for an answer that cannot be converted to another kind.
-    pub fn negotiate(headers: &HeaderMap, info: &RequestInfo) -> Result<Self> {
+    pub(crate) fn negotiate(headers: &HeaderMap, info: &RequestInfo) -> Result<Self> {
         let plain = |clause: Clause<'_>, _| clause.conversion().is_none().then_some(());
         Self::negotiate_with(headers, info, Media::ALL, plain).map(|(format, ())| format)
     }
 
     /// The best format among `offered` for which `allows` gives something, together with that.
-    pub fn negotiate_with<T>(
+    pub(crate) fn negotiate_with<T>(
         headers: &HeaderMap,
         info: &RequestInfo,
         offered: &[Media],

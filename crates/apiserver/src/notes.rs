@@ -61,7 +61,7 @@ impl Notes {
     }
 
     /// Whether anything will read the annotations.
-    pub fn is_audited(&self) -> bool {
+    pub(crate) fn is_audited(&self) -> bool {
         self.audit_level.get().is_some()
     }
 

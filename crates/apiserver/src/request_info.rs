@@ -107,7 +107,7 @@ impl RequestInfo {
     }
 
     /// Whether the request may rightly stay open for long.
-    pub fn is_long_running(&self) -> bool {
+    pub(crate) fn is_long_running(&self) -> bool {
         self.verb == "watch" || matches!(&*self.subresource, "attach" | "exec" | "log" | "portforward" | "proxy")
     }
 

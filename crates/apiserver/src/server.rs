@@ -186,7 +186,7 @@ impl Server {
     }
 
     /// What this server itself serves, sorted by group and version.
-    pub fn own_group_versions(&self) -> Vec<Arc<GroupVersion>> {
+    pub(crate) fn own_group_versions(&self) -> Vec<Arc<GroupVersion>> {
         self.groups.read().values().flat_map(BTreeMap::values).cloned().collect()
     }
 
@@ -202,7 +202,7 @@ impl Server {
     }
 
     /// The paths that are mounted along the chain.
-    pub fn mounted_paths(&self) -> Vec<&'static str> {
+    pub(crate) fn mounted_paths(&self) -> Vec<&'static str> {
         self.chain().flat_map(|server| server.paths.read().iter().map(|(path, _)| *path).collect::<Vec<_>>()).collect()
     }
 

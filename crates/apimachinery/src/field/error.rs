@@ -36,7 +36,7 @@ pub enum ErrorType {
 
 impl ErrorType {
     /// The `reason` of a `Status` cause, such as `FieldValueInvalid`.
-    pub fn cause_type(self) -> &'static str {
+    pub(crate) fn cause_type(self) -> &'static str {
         match self {
             Self::NotFound => "FieldValueNotFound",
             Self::Required => "FieldValueRequired",
@@ -115,7 +115,7 @@ impl FieldError {
     }
 
     /// The `reason` of a `Status` cause, such as `FieldValueInvalid`.
-    pub fn cause_type(&self) -> &'static str {
+    pub(crate) fn cause_type(&self) -> &'static str {
         self.error_type.cause_type()
     }
 

@@ -29,12 +29,12 @@ pub fn max_length_message(max: usize) -> String {
 }
 
 /// `must be between min and max, inclusive`.
-pub fn range_message(min: i64, max: i64) -> String {
+pub(crate) fn range_message(min: i64, max: i64) -> String {
     format!("must be between {min} and {max}, inclusive")
 }
 
 /// `rule (e.g. 'a',  or 'b', regex used for validation is 'regex')`.
-pub fn regex_message(rule: &str, regex: &str, examples: &[&str]) -> String {
+pub(crate) fn regex_message(rule: &str, regex: &str, examples: &[&str]) -> String {
     let examples: Vec<_> = examples.iter().map(|example| format!("'{example}', ")).collect();
     let lead = if examples.is_empty() { "" } else { "e.g. " };
     format!("{rule} ({lead}{}regex used for validation is '{regex}')", examples.join(" or "))

@@ -48,7 +48,7 @@ impl User {
     }
 
     /// The namespace and name of the service account that the user is, if it is one.
-    pub fn as_service_account(&self) -> Option<(&str, &str)> {
+    pub(crate) fn as_service_account(&self) -> Option<(&str, &str)> {
         let (namespace, name) = self.name.strip_prefix(SERVICE_ACCOUNT_PREFIX)?.split_once(':')?;
         (names::dns1123_label(namespace).is_empty() && names::dns1123_subdomain(name).is_empty())
             .then_some((namespace, name))

@@ -64,7 +64,7 @@ impl<'a> Attributes<'a> {
     }
 
     /// What a request needs.
-    pub fn of_request(user: &'a User, info: &'a RequestInfo) -> Self {
+    pub(crate) fn of_request(user: &'a User, info: &'a RequestInfo) -> Self {
         let selects = matches!(&*info.verb, "list" | "watch" | "deletecollection");
         let selector = |name| info.parameter(name).filter(|_| selects).unwrap_or_default();
         Self {

@@ -38,7 +38,7 @@ impl Credentials {
 
 impl Webhook {
     /// The webhook in the current context of the kubeconfig that a flag names.
-    pub fn from_kubeconfig(flag: &str, path: &Path) -> Result<Self, StartError> {
+    pub(crate) fn from_kubeconfig(flag: &str, path: &Path) -> Result<Self, StartError> {
         parse_file(flag, path, |text| File::parse(text, path)?.webhook())
     }
 }

@@ -38,7 +38,7 @@ impl Webhook {
     }
 
     /// Sends this `Authorization` header with each call.
-    pub fn with_authorization(self, credentials: &str) -> Result<Self, BoxError> {
+    pub(crate) fn with_authorization(self, credentials: &str) -> Result<Self, BoxError> {
         let mut authorization = http::HeaderValue::from_str(credentials)?;
         authorization.set_sensitive(true);
         Ok(Self { authorization: Some(authorization), ..self })

@@ -121,7 +121,7 @@ impl Type {
 
     /// Tells the cost estimator that a value has at most `size` bytes, items or entries.
     #[must_use]
-    pub fn with_max_size(mut self, size: u64) -> Self {
+    pub(crate) fn with_max_size(mut self, size: u64) -> Self {
         Arc::make_mut(&mut self.0).max_size = size;
         self
     }
