@@ -1,7 +1,7 @@
 # With PROFILE=dev, test-upstream uses the build that the tests use.
 PROFILE ?= release
 
-.PHONY: run build test test-etcd test-upstream lint generate dist
+.PHONY: run build test test-etcd test-upstream lint bench generate dist
 
 run:
 	cargo run --release -p keelson -- up
@@ -21,6 +21,14 @@ test-etcd:
 
 test-upstream: build
 	KEELSON_BIN=target/$(patsubst dev,debug,$(PROFILE)) test-e2e/check-floors
+	KEELSON_BIN=target/$(patsubst dev,debug,$(PROFILE)) test-e2e/readme.py
+
+# The comparison in docs/performance.md. It wants a quiet machine.
+bench: build
+	hack/benchmark/run
+	hack/benchmark/run --etcd
+	hack/benchmark/cli
+	cargo run --release -p keelson-control-plane --example start_cost
 
 # Needs Go, ruff and mypy.
 lint:

@@ -76,6 +76,9 @@ impl Options {
     }
 }
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     flags::main(Options::run)
 }

@@ -17,6 +17,9 @@ enum Command {
     Completion(completion::CompletionOptions),
 }
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     if let Some(outcome) = EnvtestOptions::run_if_linked(keelson_descriptions::load) {
         return outcome;

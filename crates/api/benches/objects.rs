@@ -27,7 +27,8 @@ fn manifest(image: &str) -> Value {
         })
     };
     let labels = json!({"app.kubernetes.io/name": "checkout"});
-    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container("web"), container("proxy")]}});
+    let template =
+        json!({"metadata": {"labels": labels}, "spec": {"containers": [container("web"), container("proxy")]}});
     json!({
         "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "checkout"},
         "spec": {"replicas": 3, "selector": {"matchLabels": labels}, "template": template},
@@ -80,7 +81,9 @@ fn write_protobuf(bencher: Bencher) {
 fn protobuf_to_json(bencher: Bencher) {
     let object = stored();
     let message = message(&*object);
-    bencher.with_inputs(Vec::new).bench_refs(|out| assert!(json::transcode(&message, object.info(), object.types(), out)));
+    bencher
+        .with_inputs(Vec::new)
+        .bench_refs(|out| assert!(json::transcode(&message, object.info(), object.types(), out)));
 }
 
 #[divan::bench]

@@ -29,6 +29,10 @@ mod snapshot;
 mod startup;
 mod up;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
+
 pub use builder::Builder;
 pub use controllers::Controller;
 pub use envtest::EnvtestOptions;

@@ -245,6 +245,7 @@ impl<'a> Iterator for Entries<'a> {
 }
 
 /// What JSON shows of a field: nothing, `null` for Go's nil list or map, or the value.
+#[inline]
 pub(crate) fn printed<'a>(field: &FieldInfo, value: &'a dyn Reflect) -> Option<&'a dyn Reflect> {
     match value.view() {
         view if field.omit_empty && is_empty(view) => None,

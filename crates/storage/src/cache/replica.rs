@@ -49,10 +49,19 @@ impl Replica {
         let mut start = None;
         loop {
             let request = RangeRequest { prefix, start: start.as_deref(), limit: Some(STORE_PAGE), revision: None };
-            let page = storage.range(request).await?;
+            let mut page = storage.range(request).await?;
             start = page.entries.last().map(|last| key_after(&last.key));
-            for Entry { key, value, revision } in page.entries {
-                contents.set(decode(&decoder, Mutation { key, revision, value: Some(value), previous: None }));
+            // Decoding is most of a restart's time, so a large resource shares it with a second thread.
+            let helper = page.more.then(|| {
+                let (decoder, half) = (Arc::clone(&decoder), page.entries.split_off(page.entries.len() / 2));
+                tokio::task::spawn_blocking(move || decode_all(&decoder, half))
+            });
+            let mut updates = decode_all(&decoder, page.entries);
+            if let Some(helper) = helper {
+                updates.extend(helper.await.map_err(|error| StorageError::Unavailable(error.to_string()))?);
+            }
+            for update in updates {
+                contents.set(update);
             }
             if !page.more {
                 break;
@@ -195,6 +204,11 @@ impl Replica {
         self.closed_at.get_or_init(|| self.contents.read().history.end());
         self.audience.lock().wake_all();
     }
+}
+
+fn decode_all(decoder: &Decoder, entries: Vec<Entry>) -> Vec<Update> {
+    let created = |Entry { key, value, revision }| Mutation { key, revision, value: Some(value), previous: None };
+    entries.into_iter().map(|entry| decode(decoder, created(entry))).collect()
 }
 
 fn decode(decoder: &Decoder, Mutation { key, revision, value, .. }: Mutation) -> Update {

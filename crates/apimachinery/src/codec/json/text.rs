@@ -18,18 +18,27 @@ fn scan(json: &[u8]) -> impl Iterator<Item = (u8, bool)> {
 
 /// Well-formed JSON without its white space. Refuses what nests too deeply.
 pub(crate) fn compact(json: &str) -> Result<String, DecodeError> {
-    let (mut out, mut depth) = (Vec::with_capacity(json.len()), 0_usize);
-    for (byte, outside) in scan(json.as_bytes()) {
+    let (mut out, mut depth) = (String::with_capacity(json.len()), 0_usize);
+    let (mut bytes, mut copied) = (json.bytes().enumerate(), 0);
+    while let Some((at, byte)) = bytes.next() {
         match byte {
-            b'{' | b'[' if outside && depth == MAX_DEPTH => return Err(DecodeError::too_deep()),
-            b'{' | b'[' if outside => depth += 1,
-            b'}' | b']' if outside => depth = depth.saturating_sub(1),
-            b' ' | b'\t' | b'\r' | b'\n' if outside => continue,
+            b'"' => {
+                while let Some((_, b'\\')) = bytes.find(|(_, byte)| matches!(byte, b'"' | b'\\')) {
+                    bytes.next();
+                }
+            }
+            b'{' | b'[' if depth == MAX_DEPTH => return Err(DecodeError::too_deep()),
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            b' ' | b'\t' | b'\r' | b'\n' => {
+                out.push_str(&json[copied..at]);
+                copied = at + 1;
+            }
             _ => {}
         }
-        out.push(byte);
     }
-    String::from_utf8(out).map_err(|error| DecodeError::Malformed(error.to_string()))
+    out.push_str(&json[copied..]);
+    Ok(out)
 }
 
 /// Compact JSON spread over lines, indented by two spaces a level.

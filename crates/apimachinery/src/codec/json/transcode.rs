@@ -60,11 +60,13 @@ impl<'m> Transcoder<'_, 'm> {
         let (mut fields, mut known) = (Fields::of(message), info.by_tag.iter());
         let (mut current, mut run) = ((0, 0), message);
         while let (rest, Some(field)) = (fields.rest(), fields.next()) {
-            let (tag, _) = field.ok()?;
+            let (tag, value) = field.ok()?;
             if tag != current.0 {
                 (current, run) = (*known.find(|(known, _)| *known == tag)?, rest);
             }
-            *self.runs.get_mut(first + current.1)? = &run[..run.len() - fields.rest().len()];
+            if !is_omitted(info.fields.get(current.1)?, value) {
+                *self.runs.get_mut(first + current.1)? = &run[..run.len() - fields.rest().len()];
+            }
         }
         Some(())
     }
@@ -78,12 +80,6 @@ impl<'m> Transcoder<'_, 'm> {
         match (field.ty, value) {
             _ if field.wrapped => return None,
             (_, Field::Bytes(message)) if field.inline => return self.members(message, field.ty.struct_info()?, depth),
-            (Type::Bool | Type::Int32 | Type::Int64, Field::Varint(0)) | (Type::String, Field::Bytes([]))
-                if field.omit_empty =>
-            {
-                return Some(());
-            }
-            (Type::Float, Field::Fixed(bits)) if field.omit_empty && f64::from_bits(bits) == 0.0 => return Some(()),
             (Type::Opaque(_), Field::Bytes([])) if field.omit_zero => return Some(()),
             _ => member_name(field.name, self.out),
         }
@@ -137,6 +133,17 @@ impl<'m> Transcoder<'_, 'm> {
         }
         Some(())
     }
+}
+
+/// Protobuf holds the zero values that JSON leaves out.
+#[inline]
+fn is_omitted(field: &FieldInfo, value: Field<'_>) -> bool {
+    field.omit_empty
+        && match (field.ty, value) {
+            (Type::Bool | Type::Int32 | Type::Int64, Field::Varint(0)) | (Type::String, Field::Bytes([])) => true,
+            (Type::Float, Field::Fixed(bits)) => f64::from_bits(bits) == 0.0,
+            _ => false,
+        }
 }
 
 fn values(message: &[u8]) -> impl Iterator<Item = Field<'_>> {

@@ -66,6 +66,7 @@ fn fields(value: &dyn Struct, out: &mut Vec<u8>) {
 }
 
 /// Appends a comma, unless an array or object has just been opened.
+#[inline]
 pub(super) fn separate(out: &mut Vec<u8>) {
     if !matches!(out.last(), Some(b'[' | b'{')) {
         out.push(b',');
@@ -73,6 +74,7 @@ pub(super) fn separate(out: &mut Vec<u8>) {
 }
 
 /// Appends what precedes the value of a member whose name needs no escapes.
+#[inline]
 pub(super) fn member_name(name: &str, out: &mut Vec<u8>) {
     separate(out);
     out.push(b'"');

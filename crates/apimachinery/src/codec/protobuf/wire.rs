@@ -61,7 +61,19 @@ impl<'a> Fields<'a> {
         usize::try_from(length).ok().and_then(|length| self.0.split_off(..length)).ok_or_else(truncated)
     }
 
-    #[inline]
+    /// The next field, if its key and its number or length take a byte each, as most do.
+    #[inline(always)]
+    fn short_field(&mut self) -> Option<(u32, Field<'a>)> {
+        let [key @ 8..0x80, byte @ ..0x80, rest @ ..] = self.0 else { return None };
+        let (value, rest) = match u64::from(key & 7) {
+            VARINT => (Field::Varint((*byte).into()), rest),
+            BYTES => rest.split_at_checked((*byte).into()).map(|(bytes, rest)| (Field::Bytes(bytes), rest))?,
+            _ => return None,
+        };
+        self.0 = rest;
+        Some(((key >> 3).into(), value))
+    }
+
     fn field(&mut self) -> Result<(u32, Field<'a>), DecodeError> {
         let key = self.varint()?;
         let tag = u32::try_from(key >> 3).ok().filter(|&tag| tag > 0).ok_or_else(|| malformed("tag"))?;
@@ -80,8 +92,11 @@ impl<'a> Fields<'a> {
 impl<'a> Iterator for Fields<'a> {
     type Item = Result<(u32, Field<'a>), DecodeError>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
+        if let Some(field) = self.short_field() {
+            return Some(Ok(field));
+        }
         (!self.0.is_empty()).then(|| self.field().inspect_err(|_| self.0 = &[]))
     }
 }
