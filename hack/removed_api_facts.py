@@ -58,7 +58,7 @@ class Package:
         """The type that stands for a struct, which is recorded unless today's is the same."""
         home, counterpart = self.counterparts.get(name, ("", {"fields": []}))
         known = {member["name"]: member for member in counterpart["fields"]}
-        fields = [self.member(*match, known) for match in FIELD.findall(self.source[name])]
+        fields = [self.member(go_name, ty, tags, known) for go_name, ty, tags in FIELD.findall(self.source[name])]
         if home and shape(fields) == shape(counterpart["fields"]):
             return f"{home}.{name}"
         self.recorded[name] = {"name": name, "openapiPackage": f"io.k8s.api.{self.name}", "fields": fields}
