@@ -31,7 +31,7 @@ impl Spdy {
             let (first, second) = (self.0.read_u32().await.unwrap(), self.0.read_u32().await.unwrap());
             let mut payload = vec![0; second as usize & 0xff_ffff];
             self.0.read_exact(&mut payload).await.unwrap();
-            if first != PING || payload[3] % 2 == 0 {
+            if first != PING || payload[3].is_multiple_of(2) {
                 return (first, (second >> 24) as u8, payload);
             }
         }
