@@ -92,7 +92,12 @@ fn copies_of_a_base_refer_to_their_own_objects() {
 
     let binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: which},
         subjects: [{kind: ServiceAccount, name: robot}]}";
-    let error = built("resources: [../a, ../b, which.yaml]", &[files[0], files[1], ("top/which.yaml", binding)]);
+    let files = [
+        ("a/kustomization.yaml", "{resources: [../base], namespace: a}"),
+        ("b/kustomization.yaml", "{resources: [../base], namespace: b}"),
+        ("top/which.yaml", binding),
+    ];
+    let error = built("resources: [../a, ../b, which.yaml]", &files);
     assert!(error.unwrap_err().to_string().contains("several resources"));
 }
 
