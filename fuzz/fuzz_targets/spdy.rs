@@ -1,13 +1,8 @@
 //! Bytes from a node mean the same however they are cut into pieces. The first byte gives the size of those.
 #![no_main]
 
-// The module is private to its crate, and uses nothing else of it.
-#[allow(dead_code)]
-#[path = "../../crates/kube-apiserver/src/connect/streams/spdy.rs"]
-mod spdy;
-
 use bytes::Bytes;
-use spdy::{Decoder, Event, Malformed};
+use keelson_spdy::{Decoder, Event, Malformed};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&piece, frames)) = input.split_first() else { return };

@@ -93,6 +93,7 @@ fn copies_of_a_base_refer_to_their_own_objects() {
     let binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: which},
         subjects: [{kind: ServiceAccount, name: robot}]}";
     let files = [
+        ("base/web.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}"),
         ("a/kustomization.yaml", "{resources: [../base], namespace: a}"),
         ("b/kustomization.yaml", "{resources: [../base], namespace: b}"),
         ("top/which.yaml", binding),
