@@ -28,6 +28,7 @@ bench: build
 	hack/benchmark/run
 	hack/benchmark/run --etcd
 	hack/benchmark/cli
+	test-e2e/envtest/run start-time
 	cargo run --release -p keelson-control-plane --example start_cost
 
 # Needs Go, ruff and mypy.
