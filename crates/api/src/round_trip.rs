@@ -1,10 +1,14 @@
 //! Every kind, filled at random, comes back unchanged from JSON and from protobuf.
 
 use keelson_apimachinery::codec::{json, protobuf};
-use keelson_apimachinery::reflect::{Reflect, Struct, View, ViewMut};
+use keelson_apimachinery::meta::Object;
+use keelson_apimachinery::patch;
+use keelson_apimachinery::reflect::{Node, Reflect, Struct, View, ViewMut};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::core::v1::{Event, Pod, Secret};
+use crate::rbac::v1::Role;
 use crate::generated::KINDS;
 
 /// Lists, maps and pointers stay empty below this depth, which ends the types that contain themselves.
@@ -104,6 +108,65 @@ proptest! {
                 false => prop_assert!(transcoded.is_empty() && !["Pod", "Deployment", "Node"].contains(&name)),
             }
             prop_assert_eq!(message(&*from_message), message(&*original), "{}", name);
+        }
+    }
+
+    #[test]
+    fn patching_an_excerpt_is_patching_the_whole(numbers in prop::collection::vec(any::<i64>(), 997)) {
+        let mut filler = Filler(numbers.into_iter().cycle());
+        let kinds: [fn() -> Box<dyn Object>; 4] =
+            [|| Box::<Pod>::default(), || Box::<Secret>::default(), || Box::<Event>::default(), || Box::<Role>::default()];
+        for new in kinds.repeat(10) {
+            let [mut object, mut other] = [new(), new()];
+            filler.fill_struct(&mut *object, 0);
+            filler.fill_struct(&mut *other, 0);
+            other.meta_mut().managed_fields.clone_from(&object.meta().managed_fields);
+            let mut whole = json::to_value(&*object);
+            let mut change = patch::create_merge_patch(&whole, &json::to_value(&*other)).unwrap();
+            change.as_object_mut().unwrap().retain(|_, _| filler.below(2) == 0);
+
+            let (mut excerpt, remainder) = patch::Remainder::split(object, &change).unwrap();
+            patch::merge_patch(&mut excerpt, &change);
+            patch::merge_patch(&mut whole, &change);
+            let mut expected = new();
+            let is_sound = json::read_value(&whole, &mut *expected).is_ok_and(|findings| findings.is_empty());
+            let joined = remainder.join(&excerpt).map(|object| json::to_value(&*object));
+            prop_assert_eq!(joined, is_sound.then(|| json::to_value(&*expected)));
+        }
+    }
+
+    #[test]
+    fn objects_are_equal_exactly_if_their_json_is(numbers in prop::collection::vec(any::<i64>(), 997)) {
+        let mut filler = Filler(numbers.into_iter().cycle());
+        for new in KINDS {
+            let mut object = new();
+            filler.fill_struct(&mut *object, 0);
+            let mut other = new();
+            protobuf::read(&message(&*object), &mut *other).unwrap();
+            for _ in 0..3 {
+                let is_equal = json::to_value(&*object) == json::to_value(&*other);
+                prop_assert_eq!(Node::of(&*object) == Node::of(&*other), is_equal, "{}", object.info().name);
+                let (_, changed) = other.info().by_tag[filler.below(other.info().by_tag.len())];
+                filler.fill(other.get_mut(changed).unwrap(), DEEPEST - 1);
+            }
+        }
+    }
+
+    #[test]
+    fn a_series_of_similar_objects_is_transcoded_as_each_is_alone(numbers in prop::collection::vec(any::<i64>(), 997)) {
+        let (mut filler, mut series) = (Filler(numbers.into_iter().cycle()), json::Transcoder::default());
+        for new in KINDS {
+            let mut object = new();
+            filler.fill_struct(&mut *object, 0);
+            for round in 0..4 {
+                let (message, info, types) = (message(&*object), object.info(), Default::default());
+                let [mut alone, mut in_series] = [vec![b'['; round], vec![b'['; round]];
+                let done = json::transcode(&message, info, &types, &mut alone);
+                prop_assert_eq!(series.transcode(&message, info, &types, &mut in_series), done);
+                prop_assert_eq!(String::from_utf8(in_series), String::from_utf8(alone));
+                let (_, changed) = info.by_tag[filler.below(info.by_tag.len())];
+                filler.fill(object.get_mut(changed).unwrap(), DEEPEST - round);
+            }
         }
     }
 }

@@ -42,7 +42,7 @@ fn expand(item: &ItemStruct) -> syn::Result<TokenStream> {
         const _: () = {
             use ::keelson_apimachinery::meta;
             use ::keelson_apimachinery::reflect::{
-                Described, FieldInfo, Reflect, Struct, StructInfo, Type, View, ViewMut, support,
+                Described, FieldInfo, FieldMask, Reflect, Struct, StructInfo, Type, View, ViewMut, support,
             };
             static INFO: StructInfo = #info;
             #reflection
@@ -86,6 +86,9 @@ fn reflection_traits(item: &ItemStruct) -> TokenStream {
             }
             fn get_mut(&mut self, index: usize) -> Option<&mut dyn Reflect> {
                 match index { #(#indexes => Some(&mut self.#members),)* _ => None }
+            }
+            fn filled(&self) -> FieldMask {
+                FieldMask::NONE #(.with(#indexes, !Described::is_blank(&self.#members)))*
             }
         }
     }

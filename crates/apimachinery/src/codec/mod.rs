@@ -5,6 +5,11 @@ pub mod protobuf;
 #[cfg(test)]
 mod tests;
 
+/// As in Go, invalid UTF-8 becomes U+FFFD. On long text this is several times quicker than the standard library.
+pub(crate) fn lossy_text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
+}
+
 /// Why bytes could not be read as a type.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

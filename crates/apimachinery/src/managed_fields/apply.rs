@@ -8,7 +8,7 @@ use super::last_applied::{self, KUBECTL};
 use super::merge::merge;
 use super::owners::{self, Identity, Owners, Ownership};
 use super::validate::validate;
-use super::{FieldManager, conflict, fields, strip_unowned};
+use super::{FieldManager, conflict, fields, unowned_part};
 use crate::codec::json;
 use crate::meta::{Object, Time, split_api_version};
 use crate::reflect::Node;
@@ -45,7 +45,7 @@ impl FieldManager {
         let time = earlier.as_ref().and_then(|earlier| earlier.time);
         let earlier =
             earlier.filter(|earlier| earlier.api_version != self.api_version || !earlier.fields.is_subset(&fields));
-        let mut claim = Ownership { api_version: self.api_version.clone(), time, fields };
+        let mut claim = Ownership { api_version: self.api_version.clone(), time, fields: fields.into() };
         if let Some(earlier) = earlier {
             owners.insert(applier.clone(), claim.clone());
             merged = self.prune(&merged, earlier, &owners).await?;
@@ -72,7 +72,7 @@ impl FieldManager {
         if Node::of(&*live) != Node::from(&merged) {
             claim.time = Some(now);
         }
-        strip_unowned(&mut claim.fields);
+        claim.fields.subtract(&unowned_part(&claim.fields));
         owners.insert(applier, claim);
         object.meta_mut().managed_fields = owners::encode(owners);
         if manager == KUBECTL {
@@ -101,12 +101,12 @@ impl FieldManager {
     ) -> Result<(Box<dyn Object>, Owners), ApiError> {
         let Some(live) = live else { return Ok((self.empty(&self.api_version)?, Owners::new())) };
         let mut live = live.clone_object();
-        let mut owners = owners::decode(&take(&mut live.meta_mut().managed_fields)).unwrap_or_default();
+        let mut owners = self.decode_owners(&take(&mut live.meta_mut().managed_fields)).unwrap_or_default();
         let live = self.kind.convert(live, &self.api_version).await?;
         if owners.is_empty() {
             self.record_update(&mut owners, &*self.empty(&self.api_version)?, &*live, BEFORE_FIRST_APPLY, now).await?;
         } else {
-            self.follow_schemas(&mut owners);
+            self.forget_strangers(&mut owners);
         }
         Ok((live, owners))
     }

@@ -5,7 +5,7 @@ use std::mem::discriminant;
 
 use super::element::{Element, ItemError};
 use super::set::FieldSet;
-use crate::reflect::{ListNode, MapNode, Node};
+use crate::reflect::{ListNode, Node};
 use crate::schema::{ListType, MapType, Shape, Type};
 
 #[derive(Debug, Default)]
@@ -41,27 +41,65 @@ type Side<'a, 'n> = Option<&'a Node<'n>>;
 
 /// Compares two values of type `ty`, either of which may be absent.
 pub(super) fn compare<'n>(old: Side<'_, 'n>, new: Side<'_, 'n>, ty: Type<'_>) -> Result<Changes, ItemError> {
-    let Some(value) = new.or(old) else { return Ok(Changes::default()) };
-    let shape = ty.shape(value);
+    let (old, new) = match (old, new) {
+        (None, None) => return Ok(Changes::default()),
+        (None, Some(new)) => return Ok(Changes { written: everything(new, ty)?, ..Changes::default() }),
+        (Some(old), None) => return Ok(Changes { removed: everything(old, ty)?, ..Changes::default() }),
+        (Some(old), Some(new)) => (old, new),
+    };
+    let shape = ty.shape(new);
     let mut changes = compare_as(old, new, &shape)?;
     // Where any type is allowed, an object can turn into a scalar, and so lose its members.
-    if let Some(earlier) = old.filter(|old| discriminant(*old) != discriminant(value)).map(|old| ty.shape(old))
+    if let Some(earlier) = (discriminant(old) != discriminant(new)).then(|| ty.shape(old))
         && discriminant(&earlier) != discriminant(&shape)
     {
         let more = compare_as(old, new, &earlier)?;
         changes.written.add(more.written);
         changes.removed.add(more.removed);
     }
-    changes.written.member |= old.is_none();
-    changes.removed.member |= new.is_none();
     Ok(changes)
 }
 
-fn compare_as<'n>(old: Side<'_, 'n>, new: Side<'_, 'n>, shape: &Shape<'_>) -> Result<Changes, ItemError> {
+/// The place of a value that only one side has, and all places below it.
+fn everything(value: &Node<'_>, ty: Type<'_>) -> Result<FieldSet, ItemError> {
+    let mut children = Vec::new();
+    match (ty.shape(value), value) {
+        (Shape::Map(ty), Node::Map(map)) if !ty.atomic => {
+            for (name, member) in map.iter() {
+                let below = match is_scalar(Some(&member)) {
+                    true => FieldSet::LEAF,
+                    false => everything(&member, ty.member(name).unwrap_or(Type::Deduced))?,
+                };
+                children.push((Element::field(name), below));
+            }
+        }
+        (Shape::List(ty), Node::List(list)) if !ty.topology.is_atomic() => {
+            let mut items = Vec::with_capacity(list.len());
+            for item in list.iter() {
+                items.push((Element::of_item(&item, &ty.topology)?, item));
+            }
+            items.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+            for group in items.chunk_by(|a, b| a.0 == b.0) {
+                let below = if let [(_, only)] = group { everything(only, ty.items)? } else { FieldSet::LEAF };
+                children.push((group[0].0.clone(), below));
+            }
+        }
+        _ => {}
+    }
+    Ok(FieldSet::new(true, children))
+}
+
+/// Scalars need no look at the schema.
+fn is_scalar(side: Side<'_, '_>) -> bool {
+    !matches!(side, Some(Node::Map(_) | Node::List(_)))
+}
+
+fn compare_as<'n>(old: &Node<'n>, new: &Node<'n>, shape: &Shape<'_>) -> Result<Changes, ItemError> {
     match shape {
-        Shape::Map(ty) if !ty.atomic => match (members(old), members(new)) {
-            (None, None) => {}
-            (old, new) => return compare_maps(old, new, *ty),
+        Shape::Map(ty) if !ty.atomic => match (old, new) {
+            (Node::Map(_), Node::Map(_)) => return compare_maps(old, new, *ty),
+            _ if has_members(old) || has_members(new) => return compare_maps(old, new, *ty),
+            _ => {}
         },
         Shape::List(ty) if !ty.topology.is_atomic() => match (items(old), items(new)) {
             (None, None) => {}
@@ -70,47 +108,41 @@ fn compare_as<'n>(old: Side<'_, 'n>, new: Side<'_, 'n>, shape: &Shape<'_>) -> Re
         },
         _ => {}
     }
-    Ok(whole(old.zip(new).is_some_and(|(old, new)| old != new), false))
+    Ok(whole(old != new, false))
 }
 
 fn whole(written: bool, removed: bool) -> Changes {
-    Changes { written: FieldSet::new(written, Vec::new()), removed: FieldSet::new(removed, Vec::new()) }
+    let set = |is_member| if is_member { FieldSet::LEAF } else { FieldSet::default() };
+    Changes { written: set(written), removed: set(removed) }
 }
 
-fn members<'n>(value: Side<'_, 'n>) -> Option<MapNode<'n>> {
-    match value? {
-        Node::Map(map) if map.iter().next().is_some() => Some(*map),
-        _ => None,
-    }
+fn has_members(value: &Node<'_>) -> bool {
+    matches!(value, Node::Map(map) if map.iter().next().is_some())
 }
 
-fn items<'n>(value: Side<'_, 'n>) -> Option<ListNode<'n>> {
-    match value? {
+fn items<'n>(value: &Node<'n>) -> Option<ListNode<'n>> {
+    match value {
         Node::List(list) if !list.is_empty() => Some(*list),
         _ => None,
     }
 }
 
-fn compare_maps<'n>(old: Option<MapNode<'n>>, new: Option<MapNode<'n>>, ty: MapType<'_>) -> Result<Changes, ItemError> {
+/// One of the two may be no map, and then has no members.
+fn compare_maps<'n>(old: &Node<'n>, new: &Node<'n>, ty: MapType<'_>) -> Result<Changes, ItemError> {
     let mut children = Children::default();
     let mut visit = |name: &str, old: Side<'_, 'n>, new: Side<'_, 'n>| {
-        // Scalars need no look at the schema.
-        let changes = if [old, new].iter().any(|side| matches!(side, Some(Node::Map(_) | Node::List(_)))) {
-            compare(old, new, ty.member(name).unwrap_or(Type::Deduced))?
-        } else {
-            whole(new.is_some() && old != new, new.is_none())
+        let changes = match is_scalar(old) && is_scalar(new) {
+            true => whole(new.is_some() && old != new, new.is_none()),
+            false => compare(old, new, ty.member(name).unwrap_or(Type::Deduced))?,
         };
         children.push(|| Element::field(name), changes);
         Ok(())
     };
-    // Both sides list their members in the same order, so a look-up is needed only after a difference.
-    let mut unmatched = old.into_iter().flat_map(MapNode::iter).peekable();
-    for (name, value) in new.into_iter().flat_map(MapNode::iter) {
-        let aligned = unmatched.next_if(|(candidate, _)| *candidate == name).map(|(_, earlier)| earlier);
-        visit(name, aligned.or_else(|| old?.get(name)).as_ref(), Some(&value))?;
-    }
-    for (name, value) in unmatched.filter(|(name, _)| new.and_then(|new| new.get(name)).is_none()) {
-        visit(name, Some(&value), None)?;
+    match (old, new) {
+        (Node::Map(old), Node::Map(new)) => old.try_for_differences(*new, &mut visit)?,
+        (Node::Map(old), _) => old.iter().try_for_each(|(name, value)| visit(name, Some(&value), None))?,
+        (_, Node::Map(new)) => new.iter().try_for_each(|(name, value)| visit(name, None, Some(&value)))?,
+        _ => {}
     }
     Ok(children.finish())
 }

@@ -8,15 +8,16 @@ use serde::{Deserialize, Deserializer};
 use super::element::Element;
 use super::set::FieldSet;
 use crate::MAX_DEPTH;
+use crate::codec::json::Key;
 use crate::meta::FieldsV1;
 
 /// A set is written no deeper than this, so that the object which carries it in its metadata can be read again.
 const MAX_WRITTEN_DEPTH: usize = MAX_DEPTH - 10;
 
 pub(super) fn encode(set: &FieldSet) -> FieldsV1 {
-    let mut out = Vec::with_capacity(1024);
+    let mut out = Vec::with_capacity(4 << 10);
     write(set, 0, &mut out);
-    FieldsV1::of_compact(String::from_utf8(out).unwrap_or_default())
+    FieldsV1::of_compact(str::from_utf8(&out).unwrap_or_default())
 }
 
 fn write(set: &FieldSet, depth: usize, out: &mut Vec<u8>) {
@@ -65,10 +66,10 @@ impl<'de> Visitor<'de> for SetVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<FieldSet, A::Error> {
         let (mut member, mut children) = (false, Vec::new());
-        while let Some((key, child)) = entries.next_entry::<String, FieldSet>()? {
+        while let Some((Key(key), child)) = entries.next_entry::<_, FieldSet>()? {
             if key == "." {
                 member = true;
-            } else if let Some(element) = Element::parse(key).map_err(A::Error::custom)? {
+            } else if let Some(element) = Element::parse(&key).map_err(A::Error::custom)? {
                 children.push((element, child));
             }
         }

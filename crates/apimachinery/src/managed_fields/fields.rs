@@ -14,8 +14,11 @@ pub(super) fn of_value(value: &Node<'_>, ty: Type<'_>) -> FieldSet {
     match (ty.shape(value), value) {
         (Shape::Map(ty), Node::Map(map)) if !ty.atomic => {
             let member = |(name, value): (&str, Node<'_>)| {
+                if !matches!(value, Node::Map(_) | Node::List(_)) {
+                    return (Element::field(name), FieldSet::LEAF);
+                }
                 let mut fields = of_value(&value, ty.member(name).unwrap_or(Type::Deduced));
-                let is_blank = matches!(value, Node::Null) || matches!(value, Node::Map(map) if map.is_empty());
+                let is_blank = matches!(value, Node::Map(map) if map.is_empty());
                 fields.member |= is_blank || ty.field(name).is_none();
                 (Element::field(name), fields)
             };

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::compare::{Changes, compare};
 use super::owners::{self, Identity, Owners, Ownership};
 use super::set::FieldSet;
-use super::{ResetFields, fields, strip_unowned};
+use super::shared::RecentSets;
+use super::{ResetFields, encoding, fields, unowned_part};
 use crate::meta::{ManagedFieldsEntry, Object, Time, split_api_version};
 use crate::reflect::{Node, Reflect};
 use crate::schema::Schema;
@@ -21,6 +22,7 @@ pub struct FieldManager {
     pub(super) api_version: String,
     pub(super) subresource: String,
     pub(super) reset: ResetFields,
+    recent: Arc<RecentSets>,
 }
 
 /// What one write changed, as each version that has an owner sees it.
@@ -29,7 +31,7 @@ pub(super) struct VersionedChanges(BTreeMap<String, Changes>);
 impl FieldManager {
     /// For the endpoint that serves `kind` at `api_version`. `subresource` is empty for the main resource.
     pub fn new(kind: Arc<dyn Kind>, api_version: &str, subresource: &str, reset: ResetFields) -> Self {
-        Self { kind, api_version: api_version.into(), subresource: subresource.into(), reset }
+        Self { kind, api_version: api_version.into(), subresource: subresource.into(), reset, recent: Arc::default() }
     }
 
     /// Records in `new` that `manager` owns what it changed from `live`, which is `None` on a create. Both may have any
@@ -44,7 +46,7 @@ impl FieldManager {
         if owners.is_empty() && live.is_some_and(|live| !live.meta().uid.is_empty()) {
             return;
         }
-        self.follow_schemas(&mut owners);
+        self.forget_strangers(&mut owners);
         let recorded = match live {
             Some(live) => self.record_update(&mut owners, live, new, manager, now).await,
             None => match self.empty(&self.api_version) {
@@ -62,21 +64,28 @@ impl FieldManager {
             _ if !self.subresource.is_empty() => None,
             [] => None,
             [only] if *only == ManagedFieldsEntry::default() => Some(Owners::new()),
-            _ => owners::decode(sent),
+            _ => self.decode_owners(sent),
         };
-        chosen.or_else(|| owners::decode(stored)).unwrap_or_default()
+        chosen.or_else(|| self.decode_owners(stored)).unwrap_or_default()
     }
 
-    /// Forgets the owners at versions that are gone or, as upstream, in another group, and fits the others' fields to
-    /// today's schemas.
-    pub(super) fn follow_schemas(&self, owners: &mut Owners) {
+    /// The owners, with their fields fitted to today's schemas.
+    pub(super) fn decode_owners(&self, entries: &[ManagedFieldsEntry]) -> Option<Owners> {
+        owners::decode_with(entries, &|api_version, text| {
+            self.recent.get(api_version, text, || {
+                let mut set = encoding::decode(text)?;
+                self.kind.schema(api_version).inspect(|schema| fields::follow_schema(&mut set, schema.root()));
+                Some(set)
+            })
+        })
+    }
+
+    /// Forgets the owners at versions that are gone or, as upstream, in another group.
+    pub(super) fn forget_strangers(&self, owners: &mut Owners) {
         let group = split_api_version(&self.api_version).0;
-        if !self.kind.shares_owners_across_groups() {
-            owners.retain(|_, owned| split_api_version(&owned.api_version).0 == group);
-        }
         owners.retain(|_, owned| {
-            let schema = self.kind.schema(&owned.api_version);
-            schema.inspect(|schema| fields::follow_schema(&mut owned.fields, schema.root())).is_some()
+            (self.kind.shares_owners_across_groups() || split_api_version(&owned.api_version).0 == group)
+                && self.kind.schema(&owned.api_version).is_some()
         });
     }
 
@@ -90,13 +99,21 @@ impl FieldManager {
     ) -> Result<(), ApiError> {
         let own = self.compare_at(old, new, &self.api_version).await?;
         let mut changes = self.at_other_versions(own, owners, old, new).await?;
+        let (api_version, subresource) = (self.api_version.clone(), self.subresource.clone());
+        let updater = Identity { manager: manager.into(), updated_at: Some(api_version.clone()), subresource };
+        // It gets back what it has written, so that is not taken from it, and its set usually stays as it is.
+        let earlier = owners.remove(&updater);
         changes.dispossess(owners);
-        let mut fields = changes.0.remove(&self.api_version).unwrap_or_default().written;
-        strip_unowned(&mut fields);
-        if !fields.is_empty() {
-            let (api_version, subresource) = (self.api_version.clone(), self.subresource.clone());
-            let updater = Identity { manager: manager.into(), updated_at: Some(api_version.clone()), subresource };
-            owners::credit(owners, updater, Ownership { api_version, time: Some(now), fields });
+        let Changes { mut written, removed } = changes.0.remove(&api_version).unwrap_or_default();
+        let unowned = unowned_part(&written);
+        written.subtract(&unowned);
+        if let Some(mut earlier) = earlier {
+            earlier.fields.subtract(&removed);
+            earlier.fields.subtract(&unowned);
+            owners.extend((!earlier.fields.is_empty()).then(|| (updater.clone(), earlier)));
+        }
+        if !written.is_empty() {
+            owners::credit(owners, updater, Ownership { api_version, time: Some(now), fields: written.into() });
         }
         owners::cap_updaters(owners);
         Ok(())

@@ -10,6 +10,9 @@ use crate::schema::{ListType, Shape, Type};
 
 /// `config` must have passed [`validate`](super::validate::validate).
 pub(super) fn merge(live: &mut Value, config: &Value, ty: Type<'_>) -> Result<(), ItemError> {
+    if live == config {
+        return Ok(());
+    }
     match (ty.shape(&config.into()), &mut *live) {
         (Shape::Map(ty), Value::Object(members)) if !ty.atomic && !members.is_empty() => {
             for (name, value) in config.as_object().into_iter().flatten() {

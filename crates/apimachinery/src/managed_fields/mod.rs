@@ -17,6 +17,7 @@ mod prune;
 mod reset;
 mod scale;
 mod set;
+mod shared;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -27,6 +28,7 @@ pub use manager::FieldManager;
 pub use reset::ResetFields;
 pub use scale::{from_scale, to_scale};
 
+use self::element::Element;
 use self::set::FieldSet;
 use crate::meta::{ManagedFieldsEntry, Object};
 
@@ -34,18 +36,21 @@ use crate::meta::{ManagedFieldsEntry, Object};
 const UNOWNED_METADATA: [&str; 8] =
     ["name", "namespace", "creationTimestamp", "selfLink", "uid", "generation", "managedFields", "resourceVersion"];
 
-/// Takes out the fields that nobody can own.
-fn strip_unowned(fields: &mut FieldSet) {
-    fields.edit_children(|element, child| match element.as_field() {
-        Some("apiVersion" | "kind") => child.member = false,
-        Some("metadata") => {
-            child.member = false;
-            child.edit_children(|element, field| {
-                field.member &= !element.as_field().is_some_and(|name| UNOWNED_METADATA.contains(&name));
-            });
-        }
-        _ => {}
-    });
+/// Those of `fields` that nobody can own.
+fn unowned_part(fields: &FieldSet) -> FieldSet {
+    let is_unowned = |element: &Element| element.as_field().is_some_and(|name| UNOWNED_METADATA.contains(&name));
+    let part = |(element, child): &(Element, FieldSet)| {
+        let below = match element.as_field()? {
+            "apiVersion" | "kind" => Vec::new(),
+            "metadata" => {
+                let unowned = child.children().iter().filter(|(element, field)| field.member && is_unowned(element));
+                unowned.map(|(element, _)| (element.clone(), FieldSet::LEAF)).collect()
+            }
+            _ => return None,
+        };
+        Some((element.clone(), FieldSet::new(child.member, below)))
+    };
+    FieldSet::new(false, fields.children().iter().filter_map(part).collect())
 }
 
 /// Whether every entry is well-formed.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::encoding;
-use super::set::FieldSet;
-use crate::meta::{ManagedFieldsEntry, Time};
+use super::shared::SharedSet;
+use crate::meta::{FieldsV1, ManagedFieldsEntry, Time};
 
 /// An object has at most this many entries for updates. The oldest are folded into [`ANCIENT_CHANGES`].
 const MAX_UPDATERS: usize = 10;
@@ -24,17 +24,24 @@ pub(super) struct Ownership {
     /// The version whose paths `fields` holds.
     pub(super) api_version: String,
     pub(super) time: Option<Time>,
-    pub(super) fields: FieldSet,
+    pub(super) fields: SharedSet,
 }
 
 pub(super) type Owners = BTreeMap<Identity, Ownership>;
 
 /// `None` if any entry is malformed.
 pub(super) fn decode(entries: &[ManagedFieldsEntry]) -> Option<Owners> {
-    entries.iter().map(decode_entry).collect()
+    decode_with(entries, &|_, text| encoding::decode(text).map(SharedSet::from))
 }
 
-fn decode_entry(entry: &ManagedFieldsEntry) -> Option<(Identity, Ownership)> {
+/// Decodes the fields of an owner, given its version.
+type DecodeFields<'a> = &'a dyn Fn(&str, &FieldsV1) -> Option<SharedSet>;
+
+pub(super) fn decode_with(entries: &[ManagedFieldsEntry], decode_fields: DecodeFields<'_>) -> Option<Owners> {
+    entries.iter().map(|entry| decode_entry(entry, decode_fields)).collect()
+}
+
+fn decode_entry(entry: &ManagedFieldsEntry, decode_fields: DecodeFields<'_>) -> Option<(Identity, Ownership)> {
     if entry.api_version.is_empty() || entry.fields_type != "FieldsV1" {
         return None;
     }
@@ -43,7 +50,10 @@ fn decode_entry(entry: &ManagedFieldsEntry) -> Option<(Identity, Ownership)> {
         "Update" => Some(entry.api_version.clone()),
         _ => return None,
     };
-    let fields = entry.fields_v1.as_ref().map_or(Some(FieldSet::default()), encoding::decode)?;
+    let fields = match &entry.fields_v1 {
+        Some(text) => decode_fields(&entry.api_version, text)?,
+        None => SharedSet::default(),
+    };
     Some((
         Identity { manager: entry.manager.clone(), updated_at, subresource: entry.subresource.clone() },
         Ownership { api_version: entry.api_version.clone(), time: entry.time, fields },
@@ -61,7 +71,7 @@ pub(super) fn encode(owners: Owners) -> Vec<ManagedFieldsEntry> {
             api_version: owned.api_version,
             time: owned.time,
             fields_type: "FieldsV1".into(),
-            fields_v1: Some(encoding::encode(&owned.fields)),
+            fields_v1: Some(owned.fields.encode()),
             subresource: identity.subresource,
         })
         .collect();
@@ -75,7 +85,8 @@ pub(super) fn encode(owners: Owners) -> Vec<ManagedFieldsEntry> {
 /// Adds to what `identity` owns.
 pub(super) fn credit(owners: &mut Owners, identity: Identity, mut gained: Ownership) {
     if let Some(earlier) = owners.remove(&identity) {
-        gained.fields.add(earlier.fields);
+        let added = std::mem::replace(&mut gained.fields, earlier.fields);
+        gained.fields.add(added.into_set());
     }
     owners.insert(identity, gained);
 }

@@ -18,13 +18,16 @@ impl FieldManager {
     pub(super) async fn prune(&self, merged: &Value, earlier: Ownership, owners: &Owners) -> Result<Value, ApiError> {
         let (version, schema) = (earlier.api_version.as_str(), self.schema(&earlier.api_version)?);
         let merged = self.tree_at(Cow::Borrowed(merged), version).await?;
-        let candidates = with_parents(earlier.fields, schema.root());
+        let candidates = with_parents(earlier.fields.into_set(), schema.root());
         let mut pruned = fields::without(&merged, &candidates, schema.root());
 
         // Put back what is still owned, first at this version: the object may not convert without it.
         let mut owned_at: BTreeMap<(bool, &str), FieldSet> = BTreeMap::new();
         for owned in owners.values() {
-            owned_at.entry((owned.api_version != version, &owned.api_version)).or_default().add(owned.fields.clone());
+            owned_at
+                .entry((owned.api_version != version, &owned.api_version))
+                .or_default()
+                .add(FieldSet::clone(&owned.fields));
         }
         for ((_, version), owned) in owned_at {
             let schema = self.schema(version)?;

@@ -30,7 +30,7 @@ pub fn to_scale(
     let mut owners = owners::decode(parent).unwrap_or_default();
     owners.retain(|_, owned| owned_replicas(owned, replicas_path).is_some());
     for owned in owners.values_mut() {
-        (owned.api_version, owned.fields) = (SCALE_VERSION.into(), set_of(SCALE_REPLICAS));
+        (owned.api_version, owned.fields) = (SCALE_VERSION.into(), set_of(SCALE_REPLICAS).into());
     }
     owners::encode(owners)
 }
@@ -55,7 +55,7 @@ pub fn from_scale(
     if let Some(path) = replicas_path(api_version) {
         // As upstream, an entry that comes from a `Scale` has no time.
         for identity in scalers.into_keys() {
-            let gained = Ownership { api_version: api_version.into(), time: None, fields: set_of(&path) };
+            let gained = Ownership { api_version: api_version.into(), time: None, fields: set_of(&path).into() };
             owners::credit(&mut owners, at_version(&identity, api_version), gained);
         }
     }

@@ -101,6 +101,11 @@ impl FieldSet {
         Self::new(self.member && other.member, self.children.iter().filter_map(shared).collect())
     }
 
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        let is_shared = |(element, child): &(Element, Self)| other.child(element).is_some_and(|o| child.overlaps(o));
+        self.member && other.member || self.children.iter().any(is_shared)
+    }
+
     pub(super) fn is_subset(&self, other: &Self) -> bool {
         let is_covered = |(element, child): &(Element, Self)| other.child(element).is_some_and(|o| child.is_subset(o));
         (other.member || !self.member) && self.children.iter().all(is_covered)

@@ -1,5 +1,7 @@
 //! The encodings of a quantity.
 
+use std::any::Any;
+
 use crate::codec::protobuf::wire;
 use crate::quantity::Quantity;
 use crate::reflect::support::opaque;
@@ -9,7 +11,11 @@ opaque!(Quantity, "Quantity");
 
 impl Opaque for Quantity {
     fn node(&self) -> Node<'_> {
-        Node::String(self.to_string().into())
+        Node::String(self.text())
+    }
+
+    fn is_copy_of(&self, other: &dyn Any) -> bool {
+        other.downcast_ref().is_some_and(|other| self.prints_like(other))
     }
 
     fn read_json(&mut self, text: &str) -> Result<(), String> {
@@ -22,7 +28,7 @@ impl Opaque for Quantity {
     }
 
     fn write_protobuf(&self, out: &mut Vec<u8>) {
-        wire::write_bytes(1, self.to_string().as_bytes(), out);
+        wire::write_bytes(1, self.text().as_bytes(), out);
     }
 
     fn read_protobuf(&mut self, message: &[u8]) -> Result<(), String> {

@@ -1,13 +1,14 @@
 //! Fields that hold any JSON, and keep it as text.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::OnceLock;
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::codec::json;
 use crate::codec::protobuf::wire;
+use crate::codec::{json, lossy_text};
 use crate::reflect::support::opaque;
 use crate::reflect::{Node, Opaque, Reflect};
 
@@ -100,6 +101,10 @@ macro_rules! raw_json {
                 Some(self.text())
             }
 
+            fn is_copy_of(&self, other: &dyn Any) -> bool {
+                other.downcast_ref() == Some(self)
+            }
+
             fn read_json(&mut self, text: &str) -> Result<(), String> {
                 self.0 = Raw::of_well_formed(text)?;
                 Ok(())
@@ -113,7 +118,7 @@ macro_rules! raw_json {
 
             fn read_protobuf(&mut self, message: &[u8]) -> Result<(), String> {
                 let bytes = wire::find_bytes(message, 1).map_err(|error| error.to_string())?;
-                self.0 = Raw::parse(&String::from_utf8_lossy(bytes))?;
+                self.0 = Raw::parse(&lossy_text(bytes))?;
                 Ok(())
             }
         }
@@ -138,7 +143,7 @@ raw_json!(
 
 impl FieldsV1 {
     /// Holds text that is known to be compact, well-formed and within the limit on depth.
-    pub(crate) fn of_compact(text: String) -> Self {
+    pub(crate) fn of_compact(text: &str) -> Self {
         Self(Raw { text: text.into(), parsed: OnceLock::new() })
     }
 }

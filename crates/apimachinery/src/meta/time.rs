@@ -1,5 +1,6 @@
 //! Points in time, to the second or the microsecond.
 
+use std::any::Any;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -27,6 +28,9 @@ const MICROSECONDS: Precision = Precision { digits: 6, layout: "2006-01-02T15:04
 impl Precision {
     /// Rounds towards the past.
     fn cut(&self, time: Timestamp) -> Timestamp {
+        if time.subsec_nanosecond() == 0 {
+            return time;
+        }
         let unit = 10_i128.pow(9 - self.digits as u32);
         Timestamp::from_nanosecond(time.as_nanosecond().div_euclid(unit) * unit).unwrap_or(time)
     }
@@ -137,6 +141,10 @@ macro_rules! time {
         impl Opaque for $name {
             fn node(&self) -> Node<'_> {
                 if self.is_zero() { Node::Null } else { Node::String(self.to_string().into()) }
+            }
+
+            fn is_copy_of(&self, other: &dyn Any) -> bool {
+                other.downcast_ref() == Some(self)
             }
 
             fn read_json(&mut self, text: &str) -> Result<(), String> {

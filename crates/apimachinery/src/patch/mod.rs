@@ -4,6 +4,7 @@
 //! Documents and patches are expected to nest no deeper than [`MAX_DEPTH`](crate::MAX_DEPTH), as the codecs ensure.
 //! After an error the target is left partly patched.
 
+mod excerpt;
 mod json;
 mod merge;
 mod strategic;
@@ -12,6 +13,7 @@ mod tests;
 
 use serde_json::{Map, Value};
 
+pub use excerpt::Remainder;
 pub use json::json_patch;
 pub use merge::{create_merge_patch, create_three_way_merge_patch, merge_patch};
 pub use strategic::{create_strategic_merge_patch, create_three_way_strategic_merge_patch, strategic_merge_patch};

@@ -4,6 +4,7 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -84,7 +85,8 @@ impl Quantity {
 
     /// Whether the amount is a whole number.
     pub fn is_whole(&self) -> bool {
-        (&self.nanos % 1_000_000_000_u32).sign() == Sign::NoSign
+        let large = || (&self.nanos % 1_000_000_000_u32).sign() == Sign::NoSign;
+        self.small_in_units_of(0).map_or_else(large, |(_, is_exact)| is_exact)
     }
 
     /// The amount in whole units, rounded away from zero and limited to the range of `i64`.
@@ -111,6 +113,9 @@ impl Quantity {
     /// Resource lists are defaulted with `round_up(-3)`.
     pub fn round_up(&mut self, exponent: i8) -> bool {
         let exponent = i32::from(exponent).max(NANO);
+        if self.small_in_units_of(exponent).is_some_and(|(_, is_exact)| is_exact) {
+            return true;
+        }
         let rounded = self.in_units_of(exponent) * power_of_ten(exponent.abs_diff(NANO));
         let exact = rounded == self.nanos;
         if !exact {
@@ -124,7 +129,17 @@ impl Quantity {
         divide_away_from_zero(&self.nanos, &power_of_ten(exponent.abs_diff(NANO)))
     }
 
+    /// The same without allocating, and whether nothing was rounded. `None` for the few amounts that are too large.
+    fn small_in_units_of(&self, exponent: i32) -> Option<(i64, bool)> {
+        let (nanos, unit) = (i128::try_from(&self.nanos).ok()?, 10_i128.checked_pow(exponent.abs_diff(NANO))?);
+        let rest = nanos % unit;
+        Some(((nanos / unit + rest.signum()).try_into().ok()?, rest == 0))
+    }
+
     fn saturated(&self, exponent: i32) -> i64 {
+        if let Some((units, _)) = self.small_in_units_of(exponent) {
+            return units;
+        }
         i64::try_from(self.in_units_of(exponent)).unwrap_or(if self.sign() < 0 { i64::MIN } else { i64::MAX })
     }
 
@@ -139,10 +154,23 @@ impl Quantity {
         self.text = None;
     }
 
+    pub(crate) fn text(&self) -> Cow<'_, str> {
+        self.text.as_deref().map_or_else(|| self.to_string().into(), Cow::Borrowed)
+    }
+
+    /// True only if both have the same text.
+    pub(crate) fn prints_like(&self, other: &Self) -> bool {
+        self == other && self.format == other.format && self.text == other.text
+    }
+
     fn write_binary(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let steps_for = |zeros: u64| (zeros / 10).min(BINARY_SUFFIXES.len() as u64 - 1) as usize;
+        if let Some((whole, _)) = self.small_in_units_of(0) {
+            let steps = steps_for(whole.trailing_zeros().into());
+            return write!(f, "{}{}", whole >> (10 * steps), BINARY_SUFFIXES[steps]);
+        }
         let whole = self.in_units_of(0);
-        let steps = usize::try_from(whole.trailing_zeros().unwrap_or(0) / 10).unwrap_or(usize::MAX);
-        let steps = steps.min(BINARY_SUFFIXES.len() - 1);
+        let steps = steps_for(whole.trailing_zeros().unwrap_or(0));
         write!(f, "{}{}", whole >> (10 * steps), BINARY_SUFFIXES[steps])
     }
 

@@ -110,6 +110,17 @@ impl<'a> Written<'a> {
 
     /// The size in billionths, rounded up.
     fn magnitude(&self) -> BigInt {
+        self.small_magnitude().map_or_else(|| self.large_magnitude(), BigInt::from)
+    }
+
+    fn small_magnitude(&self) -> Option<u128> {
+        let number =
+            self.digits().try_fold(0_u128, |number, digit| number.checked_mul(10)?.checked_add(digit.into()))?;
+        let binary = if self.format == Format::BinarySI { 1 << (10 * self.power) } else { 1 };
+        number.checked_mul(binary)?.checked_mul(10_u128.checked_pow((self.scale() - NANO).try_into().ok()?)?)
+    }
+
+    fn large_magnitude(&self) -> BigInt {
         let mut number = self.digits().fold(BigInt::ZERO, |number, digit| number * 10_u8 + digit);
         if self.format == Format::BinarySI {
             number <<= 10 * self.power;

@@ -22,6 +22,11 @@ impl<T: Reflect> Reflect for Box<T> {
 
 impl<T: Described> Described for Option<T> {
     const TYPE: Type = Type::Pointer(&T::TYPE);
+
+    #[inline]
+    fn is_blank(&self) -> bool {
+        self.is_none()
+    }
 }
 
 impl<T: Reflect + Default> Reflect for Option<T> {
@@ -49,6 +54,11 @@ impl<T: Reflect + Default> Pointer for Option<T> {
 
 impl<T: Described> Described for Vec<T> {
     const TYPE: Type = Type::List(&T::TYPE);
+
+    #[inline]
+    fn is_blank(&self) -> bool {
+        self.is_empty()
+    }
 }
 
 impl<T: Reflect + Default> Reflect for Vec<T> {
@@ -87,6 +97,11 @@ macro_rules! map {
     ([$($generics:tt)*] $map:ty, $element:ty) => {
         impl<$($generics)*> Described for $map {
             const TYPE: Type = Type::Map(&<$element>::TYPE);
+
+            #[inline]
+            fn is_blank(&self) -> bool {
+                self.is_empty()
+            }
         }
 
         impl<$($generics)*> Reflect for $map {

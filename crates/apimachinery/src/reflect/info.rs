@@ -1,5 +1,7 @@
 //! The static facts about types and their fields.
 
+use super::FieldMask;
+
 /// The type of a field.
 #[derive(Debug, Clone, Copy)]
 pub enum Type {
@@ -52,6 +54,13 @@ impl Type {
 pub trait Described {
     /// The description.
     const TYPE: Type;
+
+    /// Whether the value is known to be unset, or an empty or zero scalar, list or map.
+    #[doc(hidden)]
+    #[inline]
+    fn is_blank(&self) -> bool {
+        false
+    }
 }
 
 /// The facts about a struct. Text that does not apply is empty. Build one only from [`StructInfo::of`]: more facts
@@ -76,19 +85,80 @@ pub struct StructInfo {
     pub fields: &'static [FieldInfo],
     /// Protobuf numbers in rising order, each with its index in `fields`.
     pub by_tag: &'static [(u32, usize)],
+    #[doc(hidden)]
+    pub digest: Digest,
+}
+
+/// What the codecs ask about every field, in so little memory that they need not go through the table.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Digest {
+    /// The fields that JSON shows even if they are blank.
+    pub(crate) always_printed: FieldMask,
+    /// The fields that protobuf holds even if they are blank.
+    pub(crate) always_sent: FieldMask,
+    name_hashes: [u8; FieldMask::WIDTH],
+}
+
+/// The hash of an inlined field, which may hold any name.
+const ANY_NAME: u8 = 0;
+
+#[inline]
+const fn name_hash(name: &str) -> u8 {
+    match name.as_bytes() {
+        [first, .., last] => ((name.len() * 38 + *first as usize * 14 + *last as usize * 2) | 1) as u8,
+        _ => 1,
+    }
+}
+
+impl Digest {
+    const fn of(fields: &[FieldInfo]) -> Self {
+        let (mut always_printed, mut always_sent) = (FieldMask::NONE, FieldMask::NONE);
+        let (mut name_hashes, mut index) = ([ANY_NAME; FieldMask::WIDTH], 0);
+        while index < fields.len() && index < FieldMask::WIDTH {
+            let field = &fields[index];
+            let is_scalar = matches!(field.ty, Type::Bool | Type::Int32 | Type::Int64 | Type::Float | Type::String);
+            always_printed = always_printed.with(index, !field.omit_empty);
+            always_sent = always_sent.with(index, is_scalar || field.wrapped);
+            name_hashes[index] = if field.inline { ANY_NAME } else { name_hash(field.name) };
+            index += 1;
+        }
+        Self { always_printed, always_sent, name_hashes }
+    }
 }
 
 impl StructInfo {
     /// A struct with no special facts.
     pub const fn of(name: &'static str, fields: &'static [FieldInfo], by_tag: &'static [(u32, usize)]) -> Self {
-        Self { name, package: "", api_version: "", kind: "", map_type: "", unions: "", untagged: false, fields, by_tag }
+        let (untagged, digest) = (false, Digest::of(fields));
+        Self {
+            name,
+            package: "",
+            api_version: "",
+            kind: "",
+            map_type: "",
+            unions: "",
+            untagged,
+            fields,
+            by_tag,
+            digest,
+        }
     }
 
     /// The field with this JSON name, looking into inlined structs too.
     pub fn field(&self, name: &str) -> Option<&'static FieldInfo> {
-        self.fields.iter().find_map(|field| match field.inline {
+        self.holders_of(name).find_map(|(_, field)| match field.inline {
             true => field.ty.struct_info()?.field(name),
-            false => (field.name == name).then_some(field),
+            false => Some(field),
+        })
+    }
+
+    /// The field with this JSON name and the inlined fields, in order and with their indexes.
+    #[inline]
+    pub(crate) fn holders_of(&self, name: &str) -> impl Iterator<Item = (usize, &'static FieldInfo)> {
+        let (hash, hashes) = (name_hash(name), &self.digest.name_hashes);
+        self.fields.iter().enumerate().filter(move |(index, field)| {
+            hashes.get(*index).is_none_or(|&own| own == hash || own == ANY_NAME) && (field.inline || field.name == name)
         })
     }
 }
@@ -96,13 +166,15 @@ impl StructInfo {
 /// The facts about a field. Text that does not apply is empty. Build one only from [`FieldInfo::of`]: more facts may
 /// be added.
 #[derive(Debug)]
+// Keeps what the codecs read, which comes first, together.
+#[repr(C)]
 pub struct FieldInfo {
     /// Its name in JSON.
     pub name: &'static str,
-    /// Its number in protobuf, or 0 if it is not sent there.
-    pub tag: u32,
     /// Its type.
     pub ty: Type,
+    /// Its number in protobuf, or 0 if it is not sent there.
+    pub tag: u32,
     /// Whether, in JSON, its own fields or entries appear in its place.
     pub inline: bool,
     /// Whether JSON leaves it out if it is unset, or an empty or zero scalar, list or map.

@@ -4,7 +4,9 @@
 //! their fields, and [`Node`] the JSON that they stand for.
 
 mod containers;
+mod equality;
 mod info;
+mod mask;
 mod node;
 mod scalars;
 #[doc(hidden)]
@@ -14,6 +16,7 @@ use std::any::Any;
 
 pub use info::{Described, FieldInfo, StructInfo, Type};
 pub use keelson_apimachinery_derive::Reflect;
+pub use mask::FieldMask;
 pub use node::{ListNode, MapNode, Node};
 pub(crate) use node::{printed, untagged_choice};
 use serde_json::Value;
@@ -89,6 +92,11 @@ pub trait Struct: Reflect {
     fn get(&self, index: usize) -> Option<&dyn Reflect>;
     /// The field at `index` of the table, for writing.
     fn get_mut(&mut self, index: usize) -> Option<&mut dyn Reflect>;
+    /// At least the fields that are not [blank](Described::is_blank).
+    #[doc(hidden)]
+    fn filled(&self) -> FieldMask {
+        FieldMask::ALL
+    }
 }
 
 /// An optional value.
@@ -126,12 +134,16 @@ pub trait Map: Send + Sync {
 }
 
 /// A type with an encoding of its own, such as a time or a quantity. In protobuf it is always a message.
-pub trait Opaque: Send + Sync {
+pub trait Opaque: Any + Send + Sync {
     /// Its JSON form.
     fn node(&self) -> Node<'_>;
     /// Its JSON text, if it is held as text.
     fn json_text(&self) -> Option<&str> {
         None
+    }
+    /// Whether it can be told, without making either's JSON, that `other` has the same.
+    fn is_copy_of(&self, _other: &dyn Any) -> bool {
+        false
     }
     /// Replaces it with what this well-formed JSON text says.
     fn read_json(&mut self, text: &str) -> Result<(), String>;

@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::{FieldInfo, List, Map, Reflect, Struct, View};
+use super::{FieldInfo, FieldMask, List, Map, Reflect, Struct, View};
 
 /// A read-only view of a typed object or of a [`Value`], shaped like its JSON: inlined structs are flattened, omitted
 /// fields are absent, and times, quantities and bytes are strings.
@@ -33,7 +33,11 @@ pub enum Node<'a> {
 impl<'a> Node<'a> {
     /// The view of `value`.
     pub fn of(value: &'a dyn Reflect) -> Self {
-        match value.view() {
+        Self::of_view(value.view())
+    }
+
+    pub(crate) fn of_view(view: View<'a>) -> Self {
+        match view {
             View::Null => Self::Null,
             View::Bool(flag) => Self::Bool(flag),
             View::Int(number) => Self::Int(number),
@@ -85,31 +89,6 @@ impl<'a> From<&'a Value> for Node<'a> {
     }
 }
 
-/// Equality of JSON: the order of keys does not count, and `1` equals `1.0`.
-impl PartialEq for Node<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Null, Self::Null) => true,
-            (Self::Bool(a), Self::Bool(b)) => a == b,
-            (Self::Int(a), Self::Int(b)) => a == b,
-            (Self::Float(a), Self::Float(b)) => a == b,
-            (Self::Int(whole), Self::Float(float)) | (Self::Float(float), Self::Int(whole)) => *whole as f64 == *float,
-            (Self::String(a), Self::String(b)) => a == b,
-            (Self::List(a), Self::List(b)) => a.len() == b.len() && a.iter().eq(b.iter()),
-            (Self::Map(a), Self::Map(b)) => {
-                // Equal objects nearly always list their keys in the same order, which spares looking them up.
-                let mut others = b.iter();
-                a.iter().all(|(key, value)| match others.next() {
-                    Some((other_key, other)) if other_key == key => value == other,
-                    Some(_) => b.get(key).is_some_and(|other| value == other),
-                    None => false,
-                }) && others.next().is_none()
-            }
-            _ => false,
-        }
-    }
-}
-
 impl Serialize for Node<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
@@ -132,7 +111,7 @@ impl fmt::Debug for Node<'_> {
 
 /// The view of an array.
 #[derive(Clone, Copy)]
-pub struct ListNode<'a>(&'a dyn List);
+pub struct ListNode<'a>(pub(super) &'a dyn List);
 
 impl<'a> ListNode<'a> {
     /// How many elements there are.
@@ -158,10 +137,10 @@ impl<'a> ListNode<'a> {
 
 /// The view of an object.
 #[derive(Clone, Copy)]
-pub struct MapNode<'a>(Keyed<'a>);
+pub struct MapNode<'a>(pub(super) Keyed<'a>);
 
 #[derive(Clone, Copy)]
-enum Keyed<'a> {
+pub(super) enum Keyed<'a> {
     Map(&'a dyn Map),
     Struct(&'a dyn Struct),
 }
@@ -186,51 +165,56 @@ impl<'a> MapNode<'a> {
             Keyed::Map(map) => return map.value(key).map(Node::of),
             Keyed::Struct(fields) => fields,
         };
-        fields.info().fields.iter().enumerate().find_map(|(index, field)| match field.inline {
+        fields.info().holders_of(key).find_map(|(index, field)| match field.inline {
             true => Node::of(fields.get(index)?).get(key),
-            false if field.name == key => printed(field, fields.get(index)?).map(Node::of),
-            false => None,
+            false => printed(field, fields.get(index)?).map(Node::of_view),
         })
     }
 
     /// The entries, in the order of JSON output.
     pub fn iter(self) -> impl Iterator<Item = (&'a str, Node<'a>)> {
-        let entries = match self.0 {
+        self.entries().map(|(key, value)| (key, Node::of_view(value)))
+    }
+
+    pub(super) fn entries(self) -> Entries<'a> {
+        match self.0 {
             Keyed::Map(map) => Entries::Map(map.entries()),
             Keyed::Struct(fields) => Entries::of_struct(fields),
-        };
-        entries.map(|(key, value)| (key, Node::of(value)))
+        }
     }
 }
 
 /// The keys and values that JSON shows of a struct or map.
-enum Entries<'a> {
+pub(super) enum Entries<'a> {
     Map(Box<dyn Iterator<Item = (&'a str, &'a dyn Reflect)> + 'a>),
-    Struct { fields: &'a dyn Struct, next: usize, inlined: Option<Box<Entries<'a>>> },
+    Struct { fields: &'a dyn Struct, shown: FieldMask, next: usize, inlined: Option<Box<Entries<'a>>> },
 }
 
 impl<'a> Entries<'a> {
     fn of_struct(fields: &'a dyn Struct) -> Self {
-        Self::Struct { fields, next: 0, inlined: None }
+        Self::Struct { fields, shown: fields.filled() | fields.info().digest.always_printed, next: 0, inlined: None }
     }
 }
 
 impl<'a> Iterator for Entries<'a> {
-    type Item = (&'a str, &'a dyn Reflect);
+    type Item = (&'a str, View<'a>);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let (fields, next, inlined) = match self {
-            Self::Map(entries) => return entries.next(),
-            Self::Struct { fields, next, inlined } => (*fields, next, inlined),
+        let (fields, shown, next, inlined) = match self {
+            Self::Map(entries) => return entries.next().map(|(key, value)| (key, value.view())),
+            Self::Struct { fields, shown, next, inlined } => (*fields, *shown, next, inlined),
         };
         let table = fields.info().fields;
         loop {
-            if let Some(entry) = inlined.as_mut().and_then(Iterator::next) {
-                return Some(entry);
+            if let Some(entries) = inlined {
+                match entries.next() {
+                    None => *inlined = None,
+                    entry => return entry,
+                }
             }
-            let (field, value) = (table.get(*next)?, fields.get(*next)?);
-            *next += 1;
-            *inlined = None;
+            let index = shown.first_from(*next);
+            let (field, value) = (table.get(index)?, fields.get(index)?);
+            *next = index + 1;
             if field.inline {
                 *inlined = match value.view() {
                     View::Struct(inner) => Some(Box::new(Self::of_struct(inner))),
@@ -246,17 +230,19 @@ impl<'a> Iterator for Entries<'a> {
 
 /// What JSON shows of a field: nothing, `null` for Go's nil list or map, or the value.
 #[inline]
-pub(crate) fn printed<'a>(field: &FieldInfo, value: &'a dyn Reflect) -> Option<&'a dyn Reflect> {
+pub(crate) fn printed<'a>(field: &FieldInfo, value: &'a dyn Reflect) -> Option<View<'a>> {
     match value.view() {
-        view if field.omit_empty && is_empty(view) => None,
         View::Opaque(opaque) if field.omit_zero && matches!(opaque.node(), Node::Null) => None,
+        view if !is_empty(view) => Some(view),
+        _ if field.omit_empty => None,
         // Upstream gives a list object its empty `items`, and clients count on it.
-        View::List(_) if field.name == "items" => Some(value),
-        view @ (View::List(_) | View::Map(_) | View::Bytes(_)) if is_empty(view) => Some(&Value::Null),
-        _ => Some(value),
+        view @ View::List(_) if field.name == "items" => Some(view),
+        View::List(_) | View::Map(_) | View::Bytes(_) => Some(View::Null),
+        view => Some(view),
     }
 }
 
+#[inline]
 fn is_empty(view: View<'_>) -> bool {
     match view {
         View::Null => true,

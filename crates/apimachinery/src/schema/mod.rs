@@ -11,7 +11,7 @@ use serde_json::Value;
 
 pub(crate) use go_text::GoText;
 use openapi::Definitions;
-pub(crate) use types::{Field, ListType, MapType, Scalar, Shape, Topology, Type};
+pub(crate) use types::{Field, ListKey, ListType, MapType, Scalar, Shape, Topology, Type};
 
 use crate::reflect::StructInfo;
 

@@ -25,7 +25,8 @@ pub(super) fn resolve(ty: reflect::Type, field: Option<&'static FieldInfo>) -> T
 pub(super) fn topology(item: reflect::Type, field: &'static FieldInfo) -> Topology<'static> {
     let key = |name: &'static str| {
         let declared = item.struct_info().and_then(|info| info.field(name));
-        ListKey { name, default: declared.and_then(|key| serde_json::from_str(key.default).ok()) }
+        let default = declared.map(|key| key.default).filter(|text| !text.is_empty());
+        ListKey { name, default: default.and_then(|text| serde_json::from_str(text).ok()) }
     };
     match (field.list_type, PatchRule::new(field.patch_strategy, field.patch_merge_key)) {
         ("map", _) => Topology::by(field.list_map_keys.iter().copied().map(key)),

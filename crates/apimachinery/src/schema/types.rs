@@ -182,7 +182,11 @@ impl<'a> MapType<'a> {
 
     /// The type of the member `name`, declared or not. `None` if there may be no such member.
     pub(crate) fn member(self, name: &str) -> Option<Type<'a>> {
-        self.field(name).map(|field| field.ty).or(self.others)
+        let declared = match self.fields {
+            Fields::Table(info) => info.field(name).map(|field| tables::resolve(field.ty, Some(field))),
+            _ => self.field(name).map(|field| field.ty),
+        };
+        declared.or(self.others)
     }
 }
 
@@ -191,6 +195,7 @@ impl<'a> Topology<'a> {
     pub(super) fn by(keys: impl Iterator<Item = ListKey<'a>>) -> Self {
         let mut keys: Vec<_> = keys.collect();
         keys.sort_unstable_by_key(|key| key.name);
+        keys.dedup_by_key(|key| key.name);
         if keys.is_empty() { Self::Set } else { Self::Keyed(keys) }
     }
 

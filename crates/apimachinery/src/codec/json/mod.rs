@@ -1,18 +1,21 @@
 //! JSON as upstream reads and writes it.
 
 mod read;
+mod repeats;
 mod report;
 mod text;
 mod transcode;
 mod write;
 
+pub(crate) use read::Key;
 pub use report::Finding;
 use serde::de::DeserializeSeed;
 use serde_json::Value;
 pub(crate) use text::compact;
 pub use text::indent;
-pub use transcode::transcode;
+pub use transcode::{Transcoder, transcode};
 pub use write::write;
+pub(crate) use write::{escaped, write_node};
 
 use self::read::Seed;
 use self::report::{Place, Report};
@@ -22,7 +25,7 @@ use crate::reflect::{Node, Reflect};
 /// Fills in `target` from JSON, and returns its unknown and duplicate fields. As in Go, invalid UTF-8 and unpaired
 /// surrogates become U+FFFD.
 pub fn read(bytes: &[u8], target: &mut dyn Reflect) -> Result<Vec<Finding>, DecodeError> {
-    let text = String::from_utf8_lossy(bytes);
+    let text = super::lossy_text(bytes);
     let text = text::without_lone_surrogates(&text);
     let mut source = serde_json::Deserializer::from_str(&text);
     // The seed has a limit of its own.

@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 use super::report::{Finding, Place, Report, Step};
 use crate::MAX_DEPTH;
 use crate::codec::DecodeError;
-use crate::reflect::{List, Map, Reflect, Struct, Type, ViewMut};
+use crate::reflect::{FieldInfo, FieldMask, List, Map, Reflect, Struct, Type, ViewMut};
 
 /// Go does not mind stray bits in the last character.
 const BASE64: GeneralPurpose =
@@ -268,9 +268,10 @@ impl<'de> DeserializeSeed<'de> for NextElement<'_> {
     }
 }
 
+/// A key, which is copied only if it has escapes.
 #[derive(Deserialize)]
 #[serde(transparent)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+pub(crate) struct Key<'a>(#[serde(borrow)] pub(crate) Cow<'a, str>);
 
 fn read_map<'de, A: MapAccess<'de>>(
     map: &mut dyn Map,
@@ -294,19 +295,12 @@ fn read_struct<'de, A: MapAccess<'de>>(
     place: &Place<'_>,
     report: &mut Report,
 ) -> Result<(), A::Error> {
-    let mut seen = Vec::new();
+    let (of, mut seen) = (fields.info().name, Seen { own: FieldMask::NONE, others: Vec::new() });
     while let Some(Key(key)) = entries.next_key()? {
-        let place = place.at(Step::Field { of: fields.info().name, name: &key });
-        match locate(fields, &key) {
-            Some((target, Slot::Field(name))) => {
-                match seen.contains(&name) {
-                    true => report.note(Finding::Duplicate, &place),
-                    false => seen.push(name),
-                }
-                entries.next_value_seed(Seed::new(target, &place, report))?;
-            }
-            Some((target, Slot::Entry { replaced })) => {
-                if replaced {
+        let place = place.at(Step::Field { of, name: &key });
+        match locate(fields, &key, false) {
+            Some((target, slot)) => {
+                if seen.is_repeat(slot) {
                     report.note(Finding::Duplicate, &place);
                 }
                 entries.next_value_seed(Seed::new(target, &place, report))?;
@@ -324,24 +318,51 @@ fn read_struct<'de, A: MapAccess<'de>>(
 }
 
 enum Slot {
-    Field(&'static str),
+    /// A field of the struct itself, by its index.
+    Own(usize),
+    /// A field of an inlined struct, or one too far back for a mask.
+    Named(&'static str),
     /// An entry of an inlined map, which takes all keys that no earlier field has.
-    Entry {
-        replaced: bool,
-    },
+    Entry { replaced: bool },
 }
 
-fn locate<'a>(fields: &'a mut dyn Struct, key: &str) -> Option<(&'a mut dyn Reflect, Slot)> {
-    let (index, field) = fields.info().fields.iter().enumerate().find(|(_, field)| match field.inline {
-        true => field.ty.struct_info().is_none_or(|inner| inner.field(key).is_some()),
-        false => field.name == key,
-    })?;
+/// The fields of one struct that have been read.
+struct Seen {
+    own: FieldMask,
+    others: Vec<&'static str>,
+}
+
+impl Seen {
+    fn is_repeat(&mut self, slot: Slot) -> bool {
+        match slot {
+            Slot::Own(index) => {
+                let before = self.own;
+                self.own = before.with(index, true);
+                before.has(index)
+            }
+            Slot::Named(name) if self.others.contains(&name) => true,
+            Slot::Named(name) => {
+                self.others.push(name);
+                false
+            }
+            Slot::Entry { replaced } => replaced,
+        }
+    }
+}
+
+fn locate<'a>(fields: &'a mut dyn Struct, key: &str, is_inlined: bool) -> Option<(&'a mut dyn Reflect, Slot)> {
+    let holds =
+        |field: &FieldInfo| !field.inline || field.ty.struct_info().is_none_or(|inner| inner.field(key).is_some());
+    let (index, field) = fields.info().holders_of(key).find(|(_, field)| holds(field))?;
     let value = fields.get_mut(index)?;
     if !field.inline {
-        return Some((value, Slot::Field(field.name)));
+        return Some((
+            value,
+            if is_inlined || index >= FieldMask::WIDTH { Slot::Named(field.name) } else { Slot::Own(index) },
+        ));
     }
     match value.view_mut() {
-        ViewMut::Struct(inner) => locate(inner, key),
+        ViewMut::Struct(inner) => locate(inner, key, true),
         ViewMut::Map(map) => {
             let replaced = map.value(key).is_some();
             Some((map.insert_zero(key.to_owned()), Slot::Entry { replaced }))

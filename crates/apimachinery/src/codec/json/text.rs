@@ -16,8 +16,24 @@ fn scan(json: &[u8]) -> impl Iterator<Item = (u8, bool)> {
     })
 }
 
+/// Judges by counting, which needs no knowledge of where the strings are, and so goes many bytes at a time.
+fn is_surely_compact_and_shallow(json: &[u8]) -> bool {
+    let (mut spaces, mut openings) = (false, 0);
+    let next_bytes = json.get(1..).unwrap_or_default();
+    for (bytes, next_bytes) in json.chunks(128).zip(next_bytes.chunks(128)) {
+        // An empty object adds one level at most, wherever it is.
+        let opens = |(&byte, &next): (&u8, &u8)| u8::from((byte == b'[') | (byte == b'{') & (next != b'}'));
+        openings += usize::from(bytes.iter().zip(next_bytes).map(opens).sum::<u8>());
+        spaces |= bytes.iter().fold(false, |found, &byte| found | (byte <= b' '));
+    }
+    !spaces && openings < MAX_DEPTH && json.last().is_some_and(|&last| last > b' ')
+}
+
 /// Well-formed JSON without its white space. Refuses what nests too deeply.
 pub(crate) fn compact(json: &str) -> Result<String, DecodeError> {
+    if is_surely_compact_and_shallow(json.as_bytes()) {
+        return Ok(json.into());
+    }
     let (mut out, mut depth) = (String::with_capacity(json.len()), 0_usize);
     let (mut bytes, mut copied) = (json.bytes().enumerate(), 0);
     while let Some((at, byte)) = bytes.next() {
@@ -73,7 +89,7 @@ pub(super) fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     let unit_at = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let mut mended = Cow::Borrowed(json);
     let mut resume = 0;
-    for (at, _) in json.match_indices('\\') {
+    for (at, _) in json.contains("\\u").then(|| json.match_indices('\\')).into_iter().flatten() {
         if at < resume {
             continue;
         }

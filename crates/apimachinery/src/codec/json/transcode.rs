@@ -5,11 +5,12 @@ use std::io::Write;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use super::repeats::Repeats;
 use super::write::{boolean, float, integer, member_name, separate, string, write};
 use crate::MAX_DEPTH;
 use crate::codec::protobuf::wire::{self, Field, Fields};
 use crate::meta::{IntOrString, MicroTime, Time, TypeMeta};
-use crate::reflect::{FieldInfo, Opaque, StructInfo, Type};
+use crate::reflect::{FieldInfo, FieldMask, Opaque, StructInfo, Type};
 
 /// Appends the JSON of the object in `message`, with these `types`, just as decoding and writing it would.
 ///
@@ -17,58 +18,83 @@ use crate::reflect::{FieldInfo, Opaque, StructInfo, Type};
 /// A few rare shapes are not handled: the result is then false, and `out` is unchanged.
 #[must_use]
 pub fn transcode(message: &[u8], info: &StructInfo, types: &TypeMeta, out: &mut Vec<u8>) -> bool {
-    let start = out.len();
-    write(types, out);
-    out.pop();
-    let done = Transcoder { out, runs: Vec::with_capacity(256) }.members(message, info, 0).is_some();
-    match done {
-        true => out.push(b'}'),
-        false => out.truncate(start),
-    }
-    done
+    Pass { start: out.len(), out, whole: message, runs: Vec::with_capacity(128), repeats: None }.object(info, types)
 }
 
-struct Transcoder<'a, 'm> {
+/// Does what [`transcode`] does to a series of objects, and copies the JSON of what each shares with the one before.
+#[derive(Default)]
+pub struct Transcoder(Repeats);
+
+impl Transcoder {
+    /// See [`transcode`].
+    #[must_use]
+    pub fn transcode(&mut self, message: &[u8], info: &StructInfo, types: &TypeMeta, out: &mut Vec<u8>) -> bool {
+        let (start, runs) = (out.len(), Vec::with_capacity(128));
+        self.0.begin();
+        let done = Pass { start, out, whole: message, runs, repeats: Some(&mut self.0) }.object(info, types);
+        self.0.end(message, done.then(|| &out[start..]));
+        done
+    }
+}
+
+/// The work on one object.
+struct Pass<'a, 'm> {
     out: &'a mut Vec<u8>,
+    /// Where its JSON begins in `out`.
+    start: usize,
+    whole: &'m [u8],
     /// For each field of each open struct, the part of the message that holds it.
     runs: Vec<&'m [u8]>,
+    repeats: Option<&'a mut Repeats>,
 }
 
-impl<'m> Transcoder<'_, 'm> {
+impl<'m> Pass<'_, 'm> {
+    fn object(mut self, info: &StructInfo, types: &TypeMeta) -> bool {
+        write(types, self.out);
+        self.out.pop();
+        let done = self.members(self.whole, info, 0).is_some();
+        match done {
+            true => self.out.push(b'}'),
+            false => self.out.truncate(self.start),
+        }
+        done
+    }
+
     fn members(&mut self, message: &'m [u8], info: &StructInfo, depth: usize) -> Option<()> {
-        if info.untagged || depth >= MAX_DEPTH {
+        // A field without a number is the type of an embedded object, which protobuf lacks.
+        let lacks_fields = depth > 0 && info.by_tag.len() < info.fields.len();
+        if info.untagged || lacks_fields || depth >= MAX_DEPTH || info.fields.len() > FieldMask::WIDTH {
             return None;
         }
         let first = self.runs.len();
-        self.find_runs(message, info)?;
-        for (index, field) in info.fields.iter().enumerate() {
-            match self.runs[first + index] {
-                // Protobuf lacks the type of an embedded object.
-                _ if field.tag == 0 && depth > 0 => return None,
-                [] if field.omit_empty || field.tag == 0 => {}
-                run => self.member(run, field, depth + 1)?,
+        let present = self.find_runs(message, info)?;
+        for (index, field) in (present | info.digest.always_printed).select(info.fields) {
+            if field.tag != 0 {
+                self.member(self.runs[first + index], field, depth + 1)?;
             }
         }
         self.runs.truncate(first);
         Some(())
     }
 
-    /// The message has its fields in the order of their numbers, which is not that of JSON.
-    fn find_runs(&mut self, message: &'m [u8], info: &StructInfo) -> Option<()> {
+    /// The message has its fields in the order of their numbers, which is not that of JSON. Returns those it found.
+    fn find_runs(&mut self, message: &'m [u8], info: &StructInfo) -> Option<FieldMask> {
         let first = self.runs.len();
         self.runs.resize(first + info.fields.len(), &[]);
+        let (runs, digest) = (&mut self.runs[first..], &info.digest);
         let (mut fields, mut known) = (Fields::of(message), info.by_tag.iter());
-        let (mut current, mut run) = ((0, 0), message);
+        let (mut current, mut run, mut present) = ((0, 0), message, FieldMask::NONE);
         while let (rest, Some(field)) = (fields.rest(), fields.next()) {
             let (tag, value) = field.ok()?;
             if tag != current.0 {
                 (current, run) = (*known.find(|(known, _)| *known == tag)?, rest);
             }
-            if !is_omitted(info.fields.get(current.1)?, value) {
-                *self.runs.get_mut(first + current.1)? = &run[..run.len() - fields.rest().len()];
-            }
+            let index = current.1;
+            *runs.get_mut(index)? = &run[..run.len() - fields.rest().len()];
+            // Protobuf holds the zero values that JSON leaves out.
+            present = present.with(index, !(is_zero(value) & digest.always_sent.has(index)));
         }
-        Some(())
+        Some(present)
     }
 
     fn member(&mut self, run: &'m [u8], field: &FieldInfo, depth: usize) -> Option<()> {
@@ -78,11 +104,31 @@ impl<'m> Transcoder<'_, 'm> {
             return matches!(field.ty, Type::Pointer(_) | Type::List(_) | Type::Map(_) | Type::Bytes).then_some(());
         };
         match (field.ty, value) {
+            (Type::String, Field::Bytes(text)) => {
+                member_name(field.name, self.out);
+                string(text, self.out);
+                return Some(());
+            }
             _ if field.wrapped => return None,
             (_, Field::Bytes(message)) if field.inline => return self.members(message, field.ty.struct_info()?, depth),
             (Type::Opaque(_), Field::Bytes([])) if field.omit_zero => return Some(()),
             _ => member_name(field.name, self.out),
         }
+        let Some((repeats, slot)) = self.repeats.as_ref().zip(Repeats::slot(field, run)) else {
+            return self.content(run, value, field, depth);
+        };
+        let begin = self.out.len() - self.start;
+        match repeats.find(slot, field, run) {
+            Some(json) => self.out.extend_from_slice(json),
+            None => self.content(run, value, field, depth)?,
+        }
+        let offset = run.as_ptr().addr() - self.whole.as_ptr().addr();
+        self.repeats.as_mut()?.note(slot, field, offset..offset + run.len(), begin..self.out.len() - self.start);
+        Some(())
+    }
+
+    /// `value` is the first in `run`.
+    fn content(&mut self, run: &'m [u8], value: Field<'m>, field: &FieldInfo, depth: usize) -> Option<()> {
         match field.ty.pointee() {
             Type::List(item) => self.list(run, *item, depth),
             Type::Map(item) => self.map(run, *item, depth),
@@ -135,17 +181,16 @@ impl<'m> Transcoder<'_, 'm> {
     }
 }
 
-/// Protobuf holds the zero values that JSON leaves out.
 #[inline]
-fn is_omitted(field: &FieldInfo, value: Field<'_>) -> bool {
-    field.omit_empty
-        && match (field.ty, value) {
-            (Type::Bool | Type::Int32 | Type::Int64, Field::Varint(0)) | (Type::String, Field::Bytes([])) => true,
-            (Type::Float, Field::Fixed(bits)) => f64::from_bits(bits) == 0.0,
-            _ => false,
-        }
+fn is_zero(value: Field<'_>) -> bool {
+    match value {
+        Field::Varint(number) => number == 0,
+        Field::Fixed(bits) => f64::from_bits(bits) == 0.0,
+        Field::Bytes(bytes) => bytes.is_empty(),
+    }
 }
 
+#[inline]
 fn values(message: &[u8]) -> impl Iterator<Item = Field<'_>> {
     Fields::of(message).map_while(Result::ok).map(|(_, value)| value)
 }

@@ -6,7 +6,11 @@ use crate::reflect::{Map, Node, Reflect, Struct, View, printed, untagged_choice}
 
 /// Appends the compact JSON of `value` to `out`.
 pub fn write(value: &dyn Reflect, out: &mut Vec<u8>) {
-    match value.view() {
+    write_view(value.view(), out);
+}
+
+fn write_view(view: View<'_>, out: &mut Vec<u8>) {
+    match view {
         View::String(text) => string(text.as_bytes(), out),
         View::Pointer(inner) => write(inner, out),
         View::List(list) => {
@@ -24,13 +28,18 @@ pub fn write(value: &dyn Reflect, out: &mut Vec<u8>) {
             out.push(b'}');
         }
         View::Opaque(opaque) if let Some(text) = opaque.json_text() => out.extend_from_slice(text.as_bytes()),
-        _ => match Node::of(value) {
-            Node::String(text) => string(text.as_bytes(), out),
-            Node::Bool(flag) => boolean(flag, out),
-            Node::Int(number) => integer(number, out),
-            Node::Float(number) => float(number, out),
-            other => drop(serde_json::to_writer(out, &other)),
-        },
+        view => write_node(&Node::of_view(view), out),
+    }
+}
+
+pub(crate) fn write_node(node: &Node<'_>, out: &mut Vec<u8>) {
+    match node {
+        Node::Null => out.extend_from_slice(b"null"),
+        Node::String(text) => string(text.as_bytes(), out),
+        Node::Bool(flag) => boolean(*flag, out),
+        Node::Int(number) => integer(*number, out),
+        Node::Float(number) => float(*number, out),
+        Node::List(_) | Node::Map(_) => write(&node.to_value(), out),
     }
 }
 
@@ -52,7 +61,8 @@ fn entries(map: &dyn Map, out: &mut Vec<u8>) {
 }
 
 fn fields(value: &dyn Struct, out: &mut Vec<u8>) {
-    for (index, field) in value.info().fields.iter().enumerate() {
+    let info = value.info();
+    for (index, field) in (value.filled() | info.digest.always_printed).select(info.fields) {
         let Some(value) = value.get(index) else { continue };
         if field.inline {
             members(value.view(), out);
@@ -60,7 +70,7 @@ fn fields(value: &dyn Struct, out: &mut Vec<u8>) {
             separate(out);
             string(field.name.as_bytes(), out);
             out.push(b':');
-            write(value, out);
+            write_view(value, out);
         }
     }
 }
@@ -113,13 +123,18 @@ const MAY_NEED_ESCAPE: [bool; 256] = {
 /// `text` is UTF-8.
 pub(super) fn string(text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
+    escaped(text, out);
+    out.push(b'"');
+}
+
+/// Appends what stands between the quotes of a string.
+pub(crate) fn escaped(text: &[u8], out: &mut Vec<u8>) {
     let mut rest = text;
     while let Some(at) = rest.iter().position(|&byte| MAY_NEED_ESCAPE[usize::from(byte)]) {
         out.extend_from_slice(&rest[..at]);
         rest = escape(&rest[at..], out);
     }
     out.extend_from_slice(rest);
-    out.push(b'"');
 }
 
 /// Appends the start of `text`, and returns the rest.

@@ -49,7 +49,7 @@ impl<'a> Envelope<'a> {
 
 /// `value` in an envelope that names this type.
 pub fn to_vec(api_version: &str, kind: &str, value: &dyn Struct) -> Vec<u8> {
-    let mut out = Vec::with_capacity(1024);
+    let mut out = Vec::with_capacity(8 << 10);
     write_envelope_head(api_version, kind, &mut out);
     wire::write_message(2, &mut out, |out| write(value, out));
     write_envelope_tail(&mut out);

@@ -17,25 +17,40 @@ fn read_struct(message: &[u8], target: &mut dyn Struct, depth: usize) -> Result<
     }
     let info = target.info();
     let depth = depth + usize::from(!info.untagged);
+    let mut position = 0;
     for field in Fields::of(message) {
         let (tag, value) = field?;
-        let Ok(position) = info.by_tag.binary_search_by_key(&tag, |(tag, _)| *tag) else { continue };
-        let index = info.by_tag[position].1;
+        let Some(index) = index_of(tag, info.by_tag, &mut position) else { continue };
         let (Some(facts), Some(target)) = (info.fields.get(index), target.get_mut(index)) else { continue };
         match (target.view_mut(), value) {
+            (ViewMut::String(text), Field::Bytes([])) => text.clear(),
             (ViewMut::List(_) | ViewMut::Map(_), _) if depth >= MAX_DEPTH => return Err(DecodeError::too_deep()),
             (ViewMut::List(list), Field::Bytes(bytes)) if facts.wrapped => read_wrapped(bytes, list, depth)?,
             (ViewMut::List(list), Field::Bytes(bytes)) if matches!(facts.ty, Type::List(Type::Int32 | Type::Int64)) => {
                 read_packed(bytes, list, depth)?;
             }
-            _ => read_field(value, target, depth)?,
+            (target, _) => read_view(value, target, depth)?,
         }
     }
     Ok(())
 }
 
+/// Fields nearly always come in order, so the search goes on from the last `position`.
+#[inline]
+fn index_of(tag: u32, by_tag: &[(u32, usize)], position: &mut usize) -> Option<usize> {
+    if by_tag.get(*position).is_none_or(|(last, _)| *last > tag) {
+        *position = 0;
+    }
+    *position += by_tag.get(*position..)?.iter().position(|(known, _)| *known >= tag)?;
+    by_tag.get(*position).filter(|(known, _)| *known == tag).map(|(_, index)| *index)
+}
+
 fn read_field(value: Field<'_>, target: &mut dyn Reflect, depth: usize) -> Result<(), DecodeError> {
-    match (target.view_mut(), value) {
+    read_view(value, target.view_mut(), depth)
+}
+
+fn read_view(value: Field<'_>, target: ViewMut<'_>, depth: usize) -> Result<(), DecodeError> {
+    match (target, value) {
         (ViewMut::Bool(flag), Field::Varint(number)) => *flag = number != 0,
         (ViewMut::Int32(target), Field::Varint(number)) => *target = number as i32,
         (ViewMut::Int64(target), Field::Varint(number)) => *target = number.cast_signed(),

@@ -61,17 +61,23 @@ impl<'a> Fields<'a> {
         usize::try_from(length).ok().and_then(|length| self.0.split_off(..length)).ok_or_else(truncated)
     }
 
-    /// The next field, if its key and its number or length take a byte each, as most do.
+    /// The next field, if its key takes one or two bytes and its number or length one, as most do.
     #[inline(always)]
     fn short_field(&mut self) -> Option<(u32, Field<'a>)> {
-        let [key @ 8..0x80, byte @ ..0x80, rest @ ..] = self.0 else { return None };
+        let (key, byte, rest) = match self.0 {
+            [key @ 8..0x80, byte @ ..0x80, rest @ ..] => (u32::from(*key), byte, rest),
+            [low @ 0x80..=0xFF, high @ 1..0x80, byte @ ..0x80, rest @ ..] => {
+                (u32::from(low & 0x7F) | u32::from(*high) << 7, byte, rest)
+            }
+            _ => return None,
+        };
         let (value, rest) = match u64::from(key & 7) {
             VARINT => (Field::Varint((*byte).into()), rest),
             BYTES => rest.split_at_checked((*byte).into()).map(|(bytes, rest)| (Field::Bytes(bytes), rest))?,
             _ => return None,
         };
         self.0 = rest;
-        Some(((key >> 3).into(), value))
+        Some((key >> 3, value))
     }
 
     fn field(&mut self) -> Result<(u32, Field<'a>), DecodeError> {
@@ -133,6 +139,7 @@ pub(crate) fn find_int(message: &[u8], tag: u32) -> Result<i64, DecodeError> {
     }
 }
 
+#[inline]
 fn write_varint(mut value: u64, out: &mut Vec<u8>) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
@@ -141,6 +148,7 @@ fn write_varint(mut value: u64, out: &mut Vec<u8>) {
     out.push(value as u8);
 }
 
+#[inline]
 fn write_key(tag: u32, wire_type: u64, out: &mut Vec<u8>) {
     write_varint(u64::from(tag) << 3 | wire_type, out);
 }
@@ -158,15 +166,19 @@ pub fn write_float(tag: u32, value: f64, out: &mut Vec<u8>) {
 }
 
 /// Appends what precedes a field of `length` bytes.
+#[inline]
 pub fn write_header(tag: u32, length: usize, out: &mut Vec<u8>) {
     write_key(tag, BYTES, out);
     write_varint(length as u64, out);
 }
 
 /// Appends a field of text or bytes, or a message that is already encoded.
+#[inline]
 pub fn write_bytes(tag: u32, bytes: &[u8], out: &mut Vec<u8>) {
     write_header(tag, bytes.len(), out);
-    out.extend_from_slice(bytes);
+    if !bytes.is_empty() {
+        out.extend_from_slice(bytes);
+    }
 }
 
 /// Appends a field with the message that `body` writes.
