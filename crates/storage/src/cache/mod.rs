@@ -2,6 +2,7 @@
 
 mod audience;
 mod contents;
+mod crowd;
 mod event;
 mod history;
 mod item;

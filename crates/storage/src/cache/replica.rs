@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::Freshness;
 use super::audience::Audience;
 use super::contents::{Contents, Update};
+use super::crowd::Crowd;
 use super::event::Transition;
 use super::history::{History, Position};
 use super::item::Decoder;
@@ -38,6 +39,7 @@ pub(super) struct Replica {
     closed_at: OnceLock<Position>,
     /// Locked after `contents`, if both are.
     pub(super) audience: Mutex<Audience>,
+    crowd: Crowd,
 }
 
 impl Replica {
@@ -83,6 +85,7 @@ impl Replica {
             failure: OnceLock::new(),
             closed_at: OnceLock::new(),
             audience: Mutex::new(Audience::new(prefix)),
+            crowd: Crowd::default(),
         })
     }
 
@@ -121,7 +124,7 @@ impl Replica {
         }
         self.revision.store(batch.revision, Ordering::Release);
         drop((audience, contents, turn));
-        to_wake.iter().for_each(|bell| bell.rung.notify_one());
+        self.crowd.wake(to_wake);
     }
 
     /// Waits until the contents are fresh enough.
@@ -186,11 +189,13 @@ impl Replica {
 
     /// Applies the changes that no request is there to apply, until the cache is closed or the feed fails.
     pub(super) async fn follow(&self, closing: &CancellationToken) {
+        let mut waking = std::pin::pin!(self.crowd.run());
         while self.failure().is_none() {
             let can_shrink = self.contents.read().history.can_shrink();
             tokio::select! {
                 biased;
                 () = closing.cancelled() => return self.close().await,
+                () = &mut waking => {}
                 () = self.feed.ready() => self.catch_up(),
                 () = sleep(QUIET_PERIOD), if can_shrink => self.contents.write().history.rest(Instant::now()),
             }

@@ -20,6 +20,10 @@ const MAX_GROUP_BYTES: usize = 4 << 20;
 const MAX_EXPIRIES_PER_COMMIT: usize = 256;
 /// The wall clock may jump, so a long wait is made in pieces.
 const MAX_WAIT: Duration = Duration::from_secs(60);
+/// While writes keep coming, a commit waits for more: this long for each further write that the last commit had.
+const PAUSE_PER_WRITE: Duration = Duration::from_micros(500);
+const LONGEST_PAUSE: Duration = Duration::from_millis(2);
+const MAX_PAUSES: usize = 5;
 const FULL_DISK_PAUSE: Duration = Duration::from_secs(2);
 
 pub(super) struct Job {
@@ -54,6 +58,7 @@ impl Writer {
 
     /// Returns once every sender is gone and every job is answered.
     pub(super) fn run(mut self, jobs: &Receiver<Job>) {
+        let mut pause = Duration::ZERO;
         loop {
             let first = match jobs.recv_timeout(self.patience()) {
                 Ok(job) => Some(job),
@@ -61,7 +66,9 @@ impl Writer {
                 Err(RecvTimeoutError::Disconnected) => break,
             };
             self.recover_if_due();
-            self.commit(group(first.into_iter().chain(jobs.try_iter())));
+            let group = first.map_or_else(Vec::new, |first| gather(first, jobs, pause));
+            pause = (PAUSE_PER_WRITE * group.len().saturating_sub(1) as u32).min(LONGEST_PAUSE);
+            self.commit(group);
         }
         if let Disk::Working { database, .. } = &self.disk
             && let Err(error) = database.seal()
@@ -170,12 +177,20 @@ impl Disk {
     }
 }
 
-fn group(waiting: impl Iterator<Item = Job>) -> Vec<Job> {
-    let (mut jobs, mut bytes) = (Vec::new(), 0);
-    for job in waiting {
-        bytes += job.write.key.len() + job.write.value.as_ref().map_or(0, |value| value.len());
-        jobs.push(job);
-        if bytes >= MAX_GROUP_BYTES {
+/// The writes of one commit. A commit costs more CPU than a write, so several writers gain from waiting for each other.
+fn gather(first: Job, waiting: &Receiver<Job>, pause: Duration) -> Vec<Job> {
+    let size = |job: &Job| job.write.key.len() + job.write.value.as_ref().map_or(0, |value| value.len());
+    let (mut bytes, mut jobs) = (size(&first), vec![first]);
+    for _ in 0..MAX_PAUSES {
+        std::thread::sleep(pause);
+        let before = jobs.len();
+        while bytes < MAX_GROUP_BYTES
+            && let Ok(job) = waiting.try_recv()
+        {
+            bytes += size(&job);
+            jobs.push(job);
+        }
+        if jobs.len() == before || bytes >= MAX_GROUP_BYTES {
             break;
         }
     }
