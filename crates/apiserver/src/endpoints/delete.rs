@@ -39,7 +39,7 @@ pub(super) async fn delete_collection(request: Request, info: &RequestInfo, mut 
     let output = Output::negotiate(&request.headers, info, context.endpoint())?;
     context.options = Options::Delete(options(&request.headers, body, info, &context).await?);
     let listing = read::selected(info, &context).await?;
-    context.endpoint().store()?.delete_all(&listing.items, &context).await?;
+    context.endpoint().store()?.delete_in_order(&listing.items, &context).await?;
     list::respond_with(output, context.endpoint(), listing).await
 }
 

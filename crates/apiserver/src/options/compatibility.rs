@@ -10,7 +10,7 @@ const KNOBS: [(&str, &[&str]); 12] = [
         "The watch cache is always on, and sizes itself",
         &["default-watch-cache-size", "watch-cache", "watch-cache-sizes"],
     ),
-    ("The deletes of a collection always run 24 at a time", &["delete-collection-workers"]),
+    ("The deletes of a collection always run one after another", &["delete-collection-workers"]),
     ("Objects are counted when /metrics is read", &["etcd-count-metric-poll-period", "etcd-db-metric-poll-interval"]),
     ("An etcd lease is always used for up to a minute", &["lease-reuse-duration-seconds"]),
     ("Requests are served only once the start is over", &["livez-grace-period", "storage-initialization-timeout"]),

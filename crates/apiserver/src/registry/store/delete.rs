@@ -51,19 +51,29 @@ impl Store {
         }
     }
 
-    /// Deletes each of these objects that still exists.
+    /// Deletes each of these objects that still exists, one after another, and stops at the first refusal.
+    pub(crate) async fn delete_in_order(&self, objects: &[Encoded], context: &Context) -> Result<()> {
+        for object in objects {
+            self.delete_listed(object, context).await?;
+        }
+        Ok(())
+    }
+
+    /// The same, but sooner and in no certain order.
     pub(crate) async fn delete_all(&self, objects: &[Encoded], context: &Context) -> Result<()> {
         for batch in objects.chunks(CONCURRENT_DELETES) {
-            let deletes = batch.iter().map(|object| async {
-                let ObjectMeta { namespace, name, .. } = object.metadata()?;
-                match self.delete(&Context { namespace, name, ..context.clone() }).await {
-                    Err(error) if !error.is_not_found() => Err(error),
-                    _ => Ok(()),
-                }
-            });
+            let deletes = batch.iter().map(|object| self.delete_listed(object, context));
             futures::future::join_all(deletes).await.into_iter().collect::<Result<()>>()?;
         }
         Ok(())
+    }
+
+    async fn delete_listed(&self, object: &Encoded, context: &Context) -> Result<()> {
+        let ObjectMeta { namespace, name, .. } = object.metadata()?;
+        match self.delete(&Context { namespace, name, ..context.clone() }).await {
+            Err(error) if !error.is_not_found() => Err(error),
+            _ => Ok(()),
+        }
     }
 
     async fn try_delete(&self, key: &str, mut stored: Encoded, context: &Context) -> Result<Deleted, Failure> {
