@@ -70,6 +70,7 @@ struct Writer {
     /// What is written but not yet sent.
     head: Vec<u8>,
     separator: &'static [u8],
+    series: json::Transcoder,
     ended: bool,
 }
 
@@ -81,8 +82,8 @@ impl Writer {
         metadata: &ListMeta,
         items: Vec<Encoded>,
     ) -> Result<Self> {
-        let mut writer =
-            Self { output, endpoint, items: items.into_iter(), head: Vec::new(), separator: b"", ended: false };
+        let (items, series) = (items.into_iter(), json::Transcoder::default());
+        let mut writer = Self { output, endpoint, items, head: Vec::new(), separator: b"", series, ended: false };
         match output.format.media {
             Media::Protobuf => writer.begin_protobuf(types, metadata)?,
             _ => writer.begin_json(types, metadata),
@@ -108,9 +109,11 @@ impl Writer {
         let (mut length, mut scratch) = (list_head.len(), Vec::new());
         for item in self.items.as_slice() {
             scratch.clear();
-            length += match self.known_length(item) {
+            length += match self.output.known_length(item) {
                 Some(known) => wire::field_length(ITEMS_TAG, known),
-                None => self.write_item(item, &mut scratch).map(|()| scratch.len())?,
+                None => {
+                    self.output.write_field(ITEMS_TAG, &self.endpoint, item, &mut scratch).map(|()| scratch.len())?
+                }
             };
         }
         protobuf::write_envelope_head(&types.api_version, &types.kind, &mut self.head);
@@ -119,23 +122,12 @@ impl Writer {
         Ok(())
     }
 
-    fn known_length(&self, item: &Encoded) -> Option<usize> {
-        (self.output.shape == Shape::Whole).then(|| item.message_length())?
-    }
-
-    fn write_item(&self, item: &Encoded, out: &mut Vec<u8>) -> Result<()> {
-        let write = |out: &mut Vec<u8>| self.output.write_item(&self.endpoint, item, !self.endpoint.is_typed(), out);
-        if self.output.format.media != Media::Protobuf {
-            out.extend_from_slice(self.separator);
-            return write(out);
+    fn write_item(&mut self, item: &Encoded, out: &mut Vec<u8>) -> Result<()> {
+        if self.output.format.media == Media::Protobuf {
+            return self.output.write_field(ITEMS_TAG, &self.endpoint, item, out);
         }
-        if let Some(length) = self.known_length(item) {
-            wire::write_header(ITEMS_TAG, length, out);
-            return write(out);
-        }
-        let mut written = Ok(());
-        wire::write_message(ITEMS_TAG, out, |out| written = write(out));
-        written
+        out.extend_from_slice(std::mem::replace(&mut self.separator, b","));
+        self.output.write_item(&self.endpoint, item, !self.endpoint.is_typed(), Some(&mut self.series), out)
     }
 
     /// The next bytes: at least `size`, or all that remain.
@@ -152,7 +144,6 @@ impl Writer {
                 break;
             };
             self.write_item(&item, &mut out)?;
-            self.separator = b",";
         }
         Ok(out)
     }

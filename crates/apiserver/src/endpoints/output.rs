@@ -68,10 +68,14 @@ impl Output {
 
     /// A response with one object.
     pub(super) async fn object(self, code: u16, endpoint: &Endpoint, object: Encoded) -> Result<Response> {
-        let mut out = Vec::with_capacity(2 * object.bytes.len());
+        let mut out = Vec::with_capacity(self.likely_length(&object));
         self.write_alone(endpoint, object, true, &mut out).await?;
         let body = if self.format.media == Media::Protobuf { out } else { self.format.restyle(out) };
         Ok(respond(code, self.format.media.media_type(), full(body)))
+    }
+
+    pub(super) fn likely_length(self, object: &Encoded) -> usize {
+        object.bytes.len() + if self.format.media == Media::Protobuf { 64 } else { object.bytes.len() * 3 / 4 }
     }
 
     /// A response with a `Status` of success.
@@ -112,12 +116,28 @@ impl Output {
             }
         };
         if self.format.media != Media::Protobuf {
-            return self.write_item(endpoint, object, true, out);
+            let mut series = endpoint.store().ok().and_then(|store| store.collection.transcoder.try_lock());
+            return self.write_item(endpoint, object, true, series.as_deref_mut(), out);
+        }
+        protobuf::write_envelope_head(api_version, kind, out);
+        self.write_field(2, endpoint, object, out)?;
+        protobuf::write_envelope_tail(out);
+        Ok(())
+    }
+
+    /// The length of an object's protobuf message, if that is known without writing it.
+    pub(super) fn known_length(self, object: &Encoded) -> Option<usize> {
+        (self.shape == Shape::Whole).then(|| object.message_length())?
+    }
+
+    /// Appends an object as the field `tag` of a protobuf message.
+    pub(super) fn write_field(self, tag: u32, endpoint: &Endpoint, object: &Encoded, out: &mut Vec<u8>) -> Result<()> {
+        if let Some(length) = self.known_length(object) {
+            wire::write_header(tag, length, out);
+            return self.write_item(endpoint, object, true, None, out);
         }
         let mut written = Ok(());
-        protobuf::write_envelope_head(api_version, kind, out);
-        wire::write_message(2, out, |out| written = self.write_item(endpoint, object, true, out));
-        protobuf::write_envelope_tail(out);
+        wire::write_message(tag, out, |out| written = self.write_item(endpoint, object, true, None, out));
         written
     }
 
@@ -127,6 +147,7 @@ impl Output {
         endpoint: &Endpoint,
         object: &Encoded,
         with_type: bool,
+        series: Option<&mut json::Transcoder>,
         out: &mut Vec<u8>,
     ) -> Result<()> {
         let as_protobuf = self.format.media == Media::Protobuf;
@@ -141,7 +162,7 @@ impl Output {
                 Ok(())
             }
             _ if as_protobuf => object.write_message(&*endpoint.kind, out),
-            _ => object.write_json(&*endpoint.kind, with_type, out),
+            _ => object.write_json(&*endpoint.kind, with_type, series, out),
         }
     }
 }

@@ -76,7 +76,7 @@ impl Request {
             match self.included {
                 Included::None => out.extend_from_slice(b"null"),
                 Included::Metadata => json::write(&partial(self.api_version, endpoint, encoded)?, out),
-                Included::Object => encoded.write_json(&*endpoint.kind, true, out)?,
+                Included::Object => encoded.write_json(&*endpoint.kind, true, None, out)?,
             }
             out.push(b'}');
         }

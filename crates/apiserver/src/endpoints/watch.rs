@@ -1,6 +1,7 @@
 //! Watch: changes as a stream of events.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,14 +10,14 @@ use http::request::Parts;
 use keelson_apimachinery::codec::protobuf::wire;
 use keelson_apimachinery::status::ApiError;
 use keelson_storage::{Change, Revision, StorageError, WatchEvent, WatchStart, Watcher};
-use tokio::time::{Instant, sleep_until};
-use tokio_util::sync::CancellationToken;
+use tokio::time::{Instant, Sleep, sleep_until};
 
 use super::options::{self, ListOptions};
 use super::output::{Output, Shape};
 use crate::handler::{Response, full, respond, streamed};
 use crate::negotiation::{JSON, Media, not_acceptable};
 use crate::registry::{Encoded, Endpoint, Unindexed, storage_error};
+use crate::serving::Signal;
 use crate::{Context, RequestInfo, Result};
 
 const BOOKMARK_PERIOD: Duration = Duration::from_secs(60);
@@ -66,10 +67,12 @@ pub(super) async fn watch(request: &Parts, info: &RequestInfo, context: Context)
     };
     let (ends, bookmarks) =
         (Instant::now() + lifetime.min(LONGEST_WATCH), info.flag("allowWatchBookmarks") == Some(true));
-    let stopping = context.assembly.environment.shutdown.end_of_watch();
-    let mut events = Events { watcher, encoder, bookmarks, wakes: ends, ends, stopping, ended: false };
+    let (stopping, wakes) =
+        (Signal::of(context.assembly.environment.shutdown.end_of_watch()), Box::pin(sleep_until(ends)));
+    let mut events = Events { watcher, encoder, bookmarks, wakes, ends, stopping, ended: false };
     events.schedule();
-    let chunks = futures::stream::unfold(events, async |mut events| Some((Ok(events.next_chunk().await?), events)));
+    let chunks =
+        futures::stream::unfold(Box::new(events), async |mut events| Some((Ok(events.next_chunk().await?), events)));
     Ok(respond(200, content_type, streamed(chunks)))
 }
 
@@ -78,17 +81,17 @@ struct Events {
     encoder: Encoder,
     bookmarks: bool,
     /// When the next bookmark is due, or else the end.
-    wakes: Instant,
+    wakes: Pin<Box<Sleep>>,
     ends: Instant,
-    stopping: CancellationToken,
+    stopping: Signal,
     ended: bool,
 }
 
 impl Events {
     fn schedule(&mut self) {
         let (now, last) = (Instant::now(), self.ends.checked_sub(LAST_BOOKMARK_LEAD));
-        self.wakes =
-            last.filter(|last| self.bookmarks && now < *last).map_or(self.ends, |last| last.min(now + BOOKMARK_PERIOD));
+        let next = last.filter(|last| self.bookmarks && now < *last).map(|last| last.min(now + BOOKMARK_PERIOD));
+        self.wakes.as_mut().reset(next.unwrap_or(self.ends));
     }
 
     async fn next_chunk(&mut self) -> Option<Bytes> {
@@ -96,10 +99,10 @@ impl Events {
             let chunk = tokio::select! {
                 biased;
                 event = self.watcher.next(), if !self.is_due() => self.batch(event?).await,
-                () = sleep_until(self.wakes) => self.wake().await?,
-                () = self.stopping.cancelled() => return None,
+                () = &mut self.wakes => self.wake().await?,
+                () = &mut self.stopping => return None,
             };
-            self.ended |= self.stopping.is_cancelled();
+            self.ended |= self.stopping.is_given();
             if !chunk.is_empty() {
                 return Some(chunk);
             }
@@ -109,11 +112,11 @@ impl Events {
 
     /// Events that never pause must not put off bookmarks or the end.
     fn is_due(&self) -> bool {
-        self.wakes <= Instant::now()
+        self.wakes.is_elapsed()
     }
 
     async fn wake(&mut self) -> Option<Bytes> {
-        if self.wakes >= self.ends {
+        if self.wakes.deadline() >= self.ends {
             return None;
         }
         self.schedule();
@@ -126,17 +129,18 @@ impl Events {
     /// This event, and those that are ready behind it.
     async fn batch(&mut self, first: Result<WatchEvent, StorageError>) -> Bytes {
         let first = self.encode(first).await;
-        let mut batch = Vec::new();
+        let (mut length, mut further) = (first.len(), Vec::new());
         while !self.ended
-            && first.len() + batch.len() < BATCH_BYTES
+            && length < BATCH_BYTES
             && let Some(next) = self.watcher.try_next()
         {
-            if batch.is_empty() {
-                batch.extend_from_slice(&first);
-            }
-            batch.extend_from_slice(&self.encode(next).await);
+            length += further.push_mut(self.encode(next).await).len();
         }
-        if batch.is_empty() { first } else { batch.into() }
+        if further.is_empty() {
+            return first;
+        }
+        further.insert(0, first);
+        further.concat().into()
     }
 
     async fn encode(&mut self, event: Result<WatchEvent, StorageError>) -> Bytes {
@@ -172,9 +176,8 @@ impl Encoder {
         if let Some(shared) = change.cached(self.format) {
             return Ok(shared);
         }
-        let event = self
-            .event(event_type, Encoded { bytes: change.item().bytes().clone(), revision: change.revision() })
-            .await?;
+        let object = Encoded { bytes: change.item().bytes().clone(), revision: change.revision() };
+        let event = self.event(event_type, object).await?;
         // A table shows ages, and its headings only once.
         if !matches!(self.output.shape, Shape::Table(..)) {
             change.remember(self.format, event.clone());
@@ -200,7 +203,7 @@ impl Encoder {
     }
 
     async fn event(&mut self, event_type: &str, object: Encoded) -> Result<Bytes> {
-        let mut written = Vec::with_capacity(2 * object.bytes.len());
+        let mut written = Vec::with_capacity(self.output.likely_length(&object));
         let headings = std::mem::take(&mut self.headings);
         Box::pin(self.output.write_alone(&self.endpoint, object, headings, &mut written)).await?;
         Ok(self.frame(event_type, &written))

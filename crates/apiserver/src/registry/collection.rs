@@ -12,8 +12,10 @@ use keelson_apimachinery::names;
 use keelson_apimachinery::scheme::Kind;
 use keelson_apimachinery::status::ApiError;
 use keelson_storage::{BoxError, Cache, Indexed, Indexer, Storage};
+use parking_lot::Mutex;
 
 use super::Encoded;
+use super::peek::Peeked;
 use crate::encryption::{self, EncryptedStorage};
 use crate::{Environment, Result};
 
@@ -65,6 +67,9 @@ pub(crate) struct Collection {
     pub(super) layout: Arc<Layout>,
     pub(crate) prefix: String,
     encrypted: Option<Arc<EncryptedStorage>>,
+    /// For single answers, which are often about the same object as the last one, or its sibling.
+    pub(crate) transcoder: Mutex<json::Transcoder>,
+    pub(super) peeked: Peeked,
 }
 
 impl Collection {
@@ -75,7 +80,8 @@ impl Collection {
             None => Arc::clone(environment.storage()),
         };
         let (prefix, layout) = (format!("{}{}/", storage.key_prefix(), layout.folder), Arc::new(layout));
-        Self { cache: Cache::new(storage, prefix.clone(), layout.clone()), layout, prefix, encrypted }
+        let cache = Cache::new(storage, prefix.clone(), layout.clone());
+        Self { cache, layout, prefix, encrypted, transcoder: Mutex::default(), peeked: Peeked::default() }
     }
 
     /// Whether the object would now be encrypted otherwise than it is, so that even an unchanged one is to be written.

@@ -1,6 +1,7 @@
 //! An object in the form in which it is stored, and the cheap ways from there to an answer.
 
 use bytes::Bytes;
+use keelson_apimachinery::codec::json::Transcoder;
 use keelson_apimachinery::codec::protobuf::wire::{self, Field, Fields};
 use keelson_apimachinery::codec::protobuf::{self, Envelope};
 use keelson_apimachinery::codec::{DecodeError, json};
@@ -106,14 +107,23 @@ impl Encoded {
     }
 
     /// Appends the JSON. The items of a built-in list go without their type.
-    pub(crate) fn write_json(&self, kind: &dyn Kind, with_type: bool, out: &mut Vec<u8>) -> Result<()> {
+    pub(crate) fn write_json(
+        &self,
+        kind: &dyn Kind,
+        with_type: bool,
+        series: Option<&mut Transcoder>,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         if let Some(envelope) = self.envelope()? {
             let types =
                 if with_type { TypeMeta::new(envelope.api_version, envelope.kind) } else { TypeMeta::default() };
             let mut message = Vec::with_capacity(self.bytes.len() + 32);
-            self.write_message(kind, &mut message)?;
-            let info = kind.new_object(envelope.api_version).map(|empty| empty.info());
-            if !info.is_some_and(|info| json::transcode(&message, info, &types, out)) {
+            self.splice_message(envelope.message, &mut message)?;
+            let is_done = kind.struct_info(envelope.api_version).is_some_and(|info| match series {
+                Some(series) => series.transcode(&message, info, &types, out),
+                None => json::transcode(&message, info, &types, out),
+            });
+            if !is_done {
                 let mut object = self.decode(kind)?;
                 *object.types_mut() = types;
                 json::write(&*object, out);
@@ -139,7 +149,11 @@ impl Encoded {
             protobuf::write(&*self.decode(kind)?, out);
             return Ok(());
         };
-        let ([before, after, rest], version) = (around_resource_version(envelope.message)?, self.resource_version());
+        self.splice_message(envelope.message, out)
+    }
+
+    fn splice_message(&self, stored: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        let ([before, after, rest], version) = (around_resource_version(stored)?, self.resource_version());
         let metadata_length = before.len() + wire::field_length(RESOURCE_VERSION_TAG, version.len()) + after.len();
         wire::write_header(METADATA_TAG, metadata_length, out);
         out.extend_from_slice(before);

@@ -5,6 +5,7 @@ mod collection;
 mod encoded;
 mod endpoint;
 mod hooks;
+mod peek;
 mod proposal;
 mod removed;
 mod resource;

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use keelson_apimachinery::codec::json::{self, Finding};
 use keelson_apimachinery::managed_fields;
 use keelson_apimachinery::meta::{Object, ObjectMeta};
-use keelson_apimachinery::patch::{self, PatchError};
+use keelson_apimachinery::patch::{self, PatchError, Remainder};
 use keelson_apimachinery::status::ApiError;
 use serde_json::Value;
 
@@ -75,6 +75,12 @@ impl<'a> Edit<'a> {
             Change::Replace(object) => Ok(object.clone()),
             Change::Modify(modify) => endpoint.take_in(modify(versioned().await?)?).await,
             Change::Patch(patch_type, patch, validation) => {
+                if *patch_type != PatchType::Json
+                    && let Some(mut patched) = self.patch_excerpt(versioned().await?, *patch_type, patch)
+                    && finish_decoding(&mut *patched, Vec::new(), *validation, self.context).is_ok()
+                {
+                    return endpoint.kind.convert(patched, &endpoint.hub).await;
+                }
                 let mut document = json::to_value(&*versioned().await?);
                 self.patch(&mut document, *patch_type, patch).map_err(patch_refusal)?;
                 let patched = self.read_patched(&document, *validation)?;
@@ -95,6 +101,13 @@ impl<'a> Edit<'a> {
                 endpoint.kind.convert(applied, &endpoint.hub).await
             }
         }
+    }
+
+    /// The quick way. It gives up at any fault, since the messages quote the whole document.
+    fn patch_excerpt(&self, object: Box<dyn Object>, patch_type: PatchType, patch: &Value) -> Option<Box<dyn Object>> {
+        let (mut excerpt, remainder) = Remainder::split(object, patch)?;
+        self.patch(&mut excerpt, patch_type, patch).ok()?;
+        remainder.join(&excerpt)
     }
 
     fn patch(&self, document: &mut Value, patch_type: PatchType, patch: &Value) -> Result<(), PatchError> {

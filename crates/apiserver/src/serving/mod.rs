@@ -1,14 +1,17 @@
 //! Serving an [`ApiService`] over TLS, with HTTP/1.1 and HTTP/2.
 
 mod certificates;
+mod cork;
 mod request_body;
 mod shutdown;
+mod signal;
 mod tether;
 mod tls;
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 pub use certificates::IdentityError;
@@ -20,6 +23,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use rustls::pki_types::CertificateDer;
 pub(crate) use shutdown::Shutdown;
+pub(crate) use signal::Signal;
 pub(crate) use tether::Tether;
 pub(crate) use tls::Protocols;
 pub use tls::{Identity, crypto_provider};
@@ -30,6 +34,7 @@ use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use self::cork::Corked;
 use crate::ApiService;
 use crate::handler::BoxError;
 use crate::options::{OperationOptions, StartError};
@@ -159,7 +164,8 @@ impl Door {
                     let connection = Arc::clone(&door).connection(socket, address).map(move |outcome| {
                         outcome.unwrap_or_else(|error| tracing::debug!(%address, %error, "A connection failed"));
                     });
-                    connections.spawn(door.cut_off.clone().run_until_cancelled_owned(connection));
+                    let cut_off = Signal::of(door.cut_off.clone());
+                    connections.spawn(futures::future::select(cut_off, Box::pin(connection)).map(drop));
                 }
                 Err(error) => {
                     tracing::warn!(%error, "Cannot accept a connection");
@@ -184,7 +190,10 @@ impl Door {
         let certificates = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
         let (peer, service) = (Arc::new(Peer { address, certificates }), self.service.clone());
         let ((tether, anchor), closing) = (Tether::new(), self.closing.child_token());
-        let mut closed = Box::pin(closing.clone().cancelled_owned().fuse());
+        let mut closed = Signal::of(closing.clone()).fuse();
+        // Each request that has no answer yet holds a clone.
+        let unanswered = Arc::new(());
+        let tally = Arc::downgrade(&unanswered);
         let answer = hyper::service::service_fn(move |mut request: http::Request<Incoming>| {
             request.extensions_mut().insert(Arc::clone(&peer));
             if request.version() != http::Version::HTTP_2 {
@@ -192,19 +201,35 @@ impl Door {
             } else if fastrand::f64() < service.operation().goaway_chance {
                 closing.cancel();
             }
-            service.handle(request_body::wrap(request)).map(Ok::<_, Infallible>)
+            let unanswered = Arc::clone(&unanswered);
+            service.handle(request_body::wrap(request)).map(move |response| {
+                drop(unanswered);
+                Ok::<_, Infallible>(response)
+            })
         });
+        let (stream, cork) = Corked::new(stream);
         // The stream outlives this connection if it is upgraded, and takes the anchor with it.
         let stream = InspectReader::new(stream, move |_: &[u8]| {
             let _ = &anchor;
         });
         let mut connection =
             Box::pin(self.http.serve_connection_with_upgrades(TokioIo::new(stream), answer).into_owned());
+        let mut has_waited = false;
         Box::pin(std::future::poll_fn(move |task| {
-            if closed.as_mut().poll(task).is_ready() {
+            // Letting the other tasks go first gives this connection's other answers the chance to go out together.
+            if cork.is_some() && tally.strong_count() > 1 && !std::mem::replace(&mut has_waited, true) {
+                task.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+            has_waited = false;
+            if closed.poll_unpin(task).is_ready() {
                 connection.as_mut().graceful_shutdown();
             }
-            connection.as_mut().poll(task)
+            let progress = connection.as_mut().poll(task);
+            match cork.as_ref().map(|cork| cork.pull(task)) {
+                Some(Err(error)) if progress.is_pending() => Poll::Ready(Err(error.into())),
+                _ => progress,
+            }
         }))
     }
 }
