@@ -65,10 +65,9 @@ impl Options {
     }
 
     fn policies(&self, environment: &Environment) -> Result<Policies, StartError> {
-        let (authorizer, modes) = self.authorization.build(environment.client(), Vec::new())?;
-        let allows_everything = modes.iter().any(|mode| mode == "AlwaysAllow");
-        let extensions = Extensions { allows_everything, ..Extensions::default() };
-        let mut policies = Policies::new(self.authentication.build(environment.client(), extensions)?, authorizer);
+        let authorizers = self.authorization.build(environment.client(), Vec::new())?;
+        let mut policies =
+            authorizers.with_authentication(&self.authentication, environment.client(), Extensions::default())?;
         policies.auditor = self.audit.build(environment)?.map(Into::into);
         policies.operation = self.operation.clone();
         self.requests.apply(&mut policies);

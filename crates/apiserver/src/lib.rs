@@ -45,6 +45,7 @@
 //! ```
 
 pub mod admission;
+#[doc(hidden)]
 pub mod aggregation;
 pub mod audit;
 pub mod authentication;
@@ -61,11 +62,14 @@ mod flow_control;
 pub mod handler;
 mod health;
 mod interceptor;
+mod messages;
 mod metrics;
+#[doc(hidden)]
 pub mod negotiation;
 mod notes;
 pub mod openapi;
 pub mod options;
+#[doc(hidden)]
 pub mod outgoing;
 pub mod registry;
 mod request_info;
@@ -73,12 +77,18 @@ mod server;
 mod service;
 pub mod serving;
 mod ttl_cache;
+#[doc(hidden)]
 pub mod upgrade;
 mod version;
 
-pub use context::{Context, Initializing, Options};
+#[doc(hidden)]
+pub use context::Initializing;
+pub use context::{Context, Options};
 pub use environment::Environment;
+#[doc(hidden)]
 pub use interceptor::Interceptor;
+#[doc(hidden)]
+pub use messages::join_messages;
 pub use notes::Notes;
 pub use request_info::RequestInfo;
 pub use server::{GroupVersion, Server};

@@ -17,7 +17,7 @@ impl ServerOptions {
 
     /// Like [`build`](Self::build), on a store that is open already and that other servers may share.
     pub fn build_on(&self, storage: Arc<dyn Storage>) -> Result<ApiService, StartError> {
-        self.built_in.nodes.check()?;
+        self.built_in.check()?;
         let environment = Environment::new(storage);
         self.encryption.install(&environment)?;
         if self.storage.is_shared() {

@@ -10,9 +10,6 @@
 //! # Ok(())
 //! # }
 //! ```
-//!
-//! [`ServerOptions`], [`UpOptions`], [`SnapshotOptions`] and [`EnvtestOptions`] are the programs `kube-apiserver`,
-//! `keelson up`, `keelson snapshot` and `keelson envtest`.
 
 mod builder;
 mod chain;
@@ -35,9 +32,11 @@ struct Readme;
 
 pub use builder::Builder;
 pub use controllers::Controller;
-pub use envtest::EnvtestOptions;
-pub use keelson_apiserver::options::{StartError, flags};
-pub use options::ServerOptions;
+pub use keelson_apiserver::options::StartError;
 pub use plane::ControlPlane;
-pub use snapshot::SnapshotOptions;
-pub use up::UpOptions;
+// The programs `keelson envtest`, `kube-apiserver`, `keelson snapshot` and `keelson up`, for the mains in `cmd`.
+#[doc(hidden)]
+pub use {
+    envtest::EnvtestOptions, keelson_apiserver::options::flags, options::ServerOptions, snapshot::SnapshotOptions,
+    up::UpOptions,
+};

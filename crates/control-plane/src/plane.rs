@@ -110,6 +110,7 @@ impl ControlPlane {
     }
 
     /// The server itself, which authenticates every request.
+    #[doc(hidden)]
     pub fn service(&self) -> &ApiService {
         &self.0.service
     }

@@ -40,11 +40,7 @@ impl ServerOptions {
     pub(crate) fn names_in_cluster(&self) -> Vec<String> {
         let service =
             ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];
-        let addresses = self.built_in.advertise_address.into_iter().chain([self
-            .built_in
-            .core
-            .service_cluster_ip_range
-            .first_address()]);
+        let addresses = self.built_in.advertise_address.into_iter().chain([self.built_in.service_address()]);
         service.map(String::from).into_iter().chain(addresses.map(|address| address.to_string())).collect()
     }
 }

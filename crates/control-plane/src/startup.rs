@@ -12,8 +12,6 @@ use crate::pki::{FRONT_PROXY, Pki, save_temporary};
 use crate::plane::Access;
 use crate::{ControlPlane, Controller, ServerOptions, controllers};
 
-const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
-
 pub(crate) struct Startup {
     pub(crate) options: ServerOptions,
     pub(crate) controllers: BTreeSet<Controller>,
@@ -66,9 +64,6 @@ impl Startup {
         let accounts = &mut self.options.access.service_accounts;
         let signing_key = accounts.signing_key_file.get_or_insert_with(|| pki.service_account_key_file.clone());
         accounts.key_files.push(signing_key.clone());
-        if accounts.issuers.is_empty() {
-            accounts.issuers.push(ISSUER.into());
-        }
     }
 
     /// Lets extension servers learn from the aggregator who is asking, unless the flags have set up a proxy.

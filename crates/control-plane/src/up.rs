@@ -21,7 +21,6 @@ pub(crate) const DEFAULT_FOLDER: &str = ".keelson";
     mut_arg("bind_address", |flag| flag.default_value("127.0.0.1")),
     mut_arg("secure_port", |flag| flag.visible_alias("port")),
     mut_arg("allow_privileged", |flag| flag.default_value("true")),
-
 )]
 pub struct UpOptions {
     /// Where to write the kubeconfig. Other clusters in that file are kept. By default, in the data folder

@@ -45,7 +45,8 @@ pub fn server(
     let server = Server::new(environment, Some(delegate));
     server.install(strategy::resource());
     server.register(priorities::built_in());
-    let changed = routes::start(environment, options.settings()?);
+    let settings = extension::Settings { identity: options.tls()?.identity, options: options.clone() };
+    let changed = routes::start(environment, settings);
     autoregister::start(environment, changed);
     Ok(server)
 }

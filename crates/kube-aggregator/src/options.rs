@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use keelson_apiserver::options::{StartError, read_file};
 use keelson_apiserver::outgoing::{HttpsClient, TlsSettings};
 
-use crate::extension::Settings;
-
 /// How the aggregator reaches extension servers, and proves itself to them.
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Aggregation")]
@@ -14,19 +12,22 @@ use crate::extension::Settings;
 pub struct AggregatorOptions {
     /// The client certificate, in PEM, for which extension servers believe the X-Remote-* headers.
     #[arg(long, value_name = "FILE", requires = "proxy_client_key_file")]
+    #[doc(hidden)]
     pub proxy_client_cert_file: Option<PathBuf>,
 
     /// The key of --proxy-client-cert-file.
     #[arg(long, value_name = "FILE", requires = "proxy_client_cert_file")]
+    #[doc(hidden)]
     pub proxy_client_key_file: Option<PathBuf>,
 
     /// Reach extension servers and webhooks at an endpoint of their Service, and not at its cluster IP
     #[arg(long)]
+    #[doc(hidden)]
     pub enable_aggregator_routing: bool,
 
     /// Answer 502 in place of an extension server's redirect
     #[arg(long, default_value = "true")]
-    pub aggregator_reject_forwarding_redirect: bool,
+    pub(crate) aggregator_reject_forwarding_redirect: bool,
 }
 
 impl Default for AggregatorOptions {
@@ -41,10 +42,6 @@ impl Default for AggregatorOptions {
 }
 
 impl AggregatorOptions {
-    pub(crate) fn settings(&self) -> Result<Settings, StartError> {
-        Ok(Settings { identity: self.tls()?.identity, options: self.clone() })
-    }
-
     /// Settings with just the certificate that the files hold now.
     pub(crate) fn tls(&self) -> Result<TlsSettings, StartError> {
         let (Some(chain), Some(key)) = (&self.proxy_client_cert_file, &self.proxy_client_key_file) else {

@@ -2,7 +2,10 @@
 
 use std::net::IpAddr;
 
-use crate::{CoreConfig, NodeConfig};
+use keelson_apiserver::options::StartError;
+
+use crate::connect::NodeConfig;
+use crate::core::CoreConfig;
 
 /// The settings of the built-in resources.
 #[derive(Debug, Clone, clap::Args)]
@@ -13,19 +16,31 @@ pub struct Config {
     #[arg(long, value_name = "IP")]
     pub advertise_address: Option<IpAddr>,
 
-    /// The port on which the server listens. It is set from the serving options.
+    /// The port on which the server listens. It is no flag here: the program sets it.
     #[arg(skip = 6443_u16)]
     pub secure_port: u16,
 
     /// Allow privileged containers
     #[arg(long)]
-    pub allow_privileged: bool,
+    pub(crate) allow_privileged: bool,
 
     /// The settings of the core group.
     #[command(flatten)]
-    pub core: CoreConfig,
+    pub(crate) core: CoreConfig,
 
     /// How nodes, pods and services are reached.
     #[command(flatten)]
-    pub nodes: NodeConfig,
+    pub(crate) nodes: NodeConfig,
+}
+
+impl Config {
+    /// Fails if a file for reaching nodes cannot be used, which would otherwise show only in the first request to one.
+    pub fn check(&self) -> Result<(), StartError> {
+        self.nodes.validate(&self.nodes.read_tls()?)
+    }
+
+    /// The address of the `kubernetes` service, for which the server's certificate should be valid.
+    pub fn service_address(&self) -> IpAddr {
+        self.core.service_cluster_ip_range.first_address()
+    }
 }

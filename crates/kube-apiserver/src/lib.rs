@@ -52,15 +52,16 @@ mod storage;
 
 use std::sync::Arc;
 
-pub use access::{AccessOptions, ServiceAccountOptions};
+pub use access::AccessOptions;
+#[doc(hidden)]
+pub use access::ServiceAccountOptions;
 pub use admission::{AdmissionError, AdmissionOptions};
 pub use config::Config;
-pub use connect::NodeConfig;
-pub use core::{CoreConfig, EndpointReconciler, ServiceRanges};
 use keelson_apiserver::{Environment, Server};
+#[doc(hidden)]
 pub use removed::serve_removed;
 
-/// The server of the built-in resources.
+/// The server of the built-in resources. RBAC's kinds and the issuing of tokens come with [`AccessOptions::install`].
 pub fn server(environment: &Arc<Environment>, config: &Config, delegate: Option<Arc<Server>>) -> Arc<Server> {
     let server = Server::new(environment, delegate);
     core::install(&server, config);

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use keelson_api::apiextensions::v1::CustomResourceDefinitionNames as Names;
 use keelson_apimachinery::go_format::quote;
+use keelson_apiserver::join_messages;
 
 use crate::definition::conditions::{self, Condition, NAMES_ACCEPTED};
 
@@ -40,11 +41,7 @@ impl Claims<'_> {
         let held: HashSet<_> = accepted.short_names.iter().collect();
         let is_taken = |name: &&String| !held.contains(name) && self.resources.contains(name.as_str());
         let taken: Vec<_> = requested.short_names.iter().filter(is_taken).map(|name| in_use(name)).collect();
-        let short_names = match taken.as_slice() {
-            [] => None,
-            [only] => Some(only.clone()),
-            several => Some(format!("[{}]", several.join(", "))),
-        };
+        let short_names = (!taken.is_empty()).then(|| join_messages(&taken));
         if short_names.is_none() {
             accepted.short_names.clone_from(&requested.short_names);
         }

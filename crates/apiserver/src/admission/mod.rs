@@ -16,6 +16,7 @@ pub use namespace_lifecycle::NamespaceLifecycle;
 pub use policy::ValidatingPolicies;
 pub use webhook::{MutatingWebhooks, ValidatingWebhooks};
 
+pub use crate::outgoing::WebhookCredentials;
 use crate::{Context, Result};
 
 /// What a request does.

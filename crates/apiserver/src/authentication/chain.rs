@@ -1,5 +1,6 @@
 //! All the ways to authenticate, in upstream's order.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -8,8 +9,9 @@ use http::request::Parts;
 use super::authorities::Authorities;
 use super::config::Anonymous;
 use super::front_proxy::FrontProxy;
-use super::{Authenticator, Refusal, TokenAuthenticator, TokenOwner, User, aggregate, bearer};
+use super::{Authenticator, Refusal, TokenAuthenticator, TokenOwner, User, bearer};
 use crate::handler::BoxError;
+use crate::join_messages;
 use crate::options::Reloading;
 use crate::serving::Peer;
 
@@ -64,7 +66,7 @@ impl Authenticator for Chain {
         match attempts {
             Attempts { user: Some(user), .. } => Ok(Some(user)),
             // Bad credentials are never taken for none.
-            Attempts { refusals, .. } if !refusals.is_empty() => Err(aggregate(&refusals).into()),
+            Attempts { refusals, .. } if !refusals.is_empty() => Err(join_messages(&refusals).into()),
             _ => Ok(self.anonymous.admits(request.uri.path()).then(|| Arc::new(User::anonymous()))),
         }
     }
@@ -76,8 +78,7 @@ impl Authenticator for Chain {
             match source.authenticate(token, accepted).await {
                 Ok(None) => {}
                 Ok(Some(TokenOwner { user, audiences: named })) => {
-                    let meant_for = if named.is_empty() { &self.audiences } else { &named };
-                    let audiences: Vec<_> = accepted.iter().filter(|name| meant_for.contains(name)).cloned().collect();
+                    let audiences = shared(accepted, if named.is_empty() { &self.audiences } else { &named });
                     if accepted.is_empty() || !audiences.is_empty() {
                         return Ok(TokenOwner { user, audiences });
                     }
@@ -90,6 +91,23 @@ impl Authenticator for Chain {
             }
         }
         refusals.insert(0, Refusal::new(bearer::INVALID));
-        Err(Refusal::new(aggregate(&refusals)))
+        Err(Refusal::new(join_messages(&refusals)))
+    }
+}
+
+/// Those of `accepted` that a token is meant for. Both lists come from clients, and may be long.
+fn shared(accepted: &[String], meant_for: &[String]) -> Vec<String> {
+    let meant_for = BTreeSet::from_iter(meant_for);
+    accepted.iter().filter(|name| meant_for.contains(name)).cloned().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_lists_of_audiences_are_not_compared_pair_by_pair() {
+        let names = |range: std::ops::Range<u32>| Vec::from_iter(range.map(|number| format!("{number:06}")));
+        assert_eq!(shared(&names(0..200_002), &names(200_000..400_000)), ["200000", "200001"]);
     }
 }

@@ -6,6 +6,7 @@ mod chain;
 mod config;
 mod delegated;
 mod front_proxy;
+#[doc(hidden)]
 pub mod jwt;
 mod oidc;
 mod options;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub(crate) use bearer::TOKEN_PROTOCOL_PREFIX;
 pub(crate) use delegated::delegated;
+#[doc(hidden)]
 pub use front_proxy::FrontProxyOptions;
 pub(crate) use front_proxy::{extra_in, values_in};
 use http::request::Parts;
@@ -28,6 +30,7 @@ pub(crate) use user::{ANONYMOUS, UNAUTHENTICATED};
 pub use user::{MASTERS, User};
 
 use crate::handler::BoxError;
+#[doc(hidden)]
 pub use crate::ttl_cache::{CacheKey, TtlCache};
 
 /// Tells who sent a request.
@@ -51,6 +54,7 @@ pub trait TokenAuthenticator: Send + Sync {
 
 /// Whom a token stands for.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct TokenOwner {
     /// The user.
     pub user: Arc<User>,
@@ -80,10 +84,4 @@ impl From<jwt::TokenError> for Refusal {
     fn from(error: jwt::TokenError) -> Self {
         Self::new(error)
     }
-}
-
-/// Several messages as one, the way upstream joins errors.
-pub fn aggregate(messages: &[impl Display]) -> String {
-    let joined = messages.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    if messages.len() > 1 { format!("[{joined}]") } else { joined }
 }

@@ -39,14 +39,17 @@ pub struct AuthenticationOptions {
 
     /// The authorities of client certificates, in PEM. The common name is the user, and the organizations its groups
     #[arg(long, value_name = "FILE")]
+    #[doc(hidden)]
     pub client_ca_file: Option<PathBuf>,
 
     /// Further authorities, which a program adds to those of `--client-ca-file`.
     #[arg(skip)]
+    #[doc(hidden)]
     pub other_client_ca_file: Option<PathBuf>,
 
     /// Bearer tokens, as lines of token,user,uid,"group,group"
     #[arg(long, value_name = "FILE")]
+    #[doc(hidden)]
     pub token_auth_file: Option<PathBuf>,
 
     /// A kubeconfig for the webhook that reviews bearer tokens
@@ -66,18 +69,18 @@ pub struct AuthenticationOptions {
 
     /// The flags for an authenticating proxy.
     #[command(flatten)]
+    #[doc(hidden)]
     pub front_proxy: FrontProxyOptions,
 }
 
 /// What a server adds to the authentication that its flags describe.
 #[derive(Default)]
+#[non_exhaustive]
 pub struct Extensions {
     /// Its own sources of tokens. They are asked after the token file, and before any other.
     pub token_sources: Vec<Box<dyn TokenAuthenticator>>,
     /// The issuers of its own tokens, which no identity provider may share.
     pub issuers: Vec<String>,
-    /// Whether its authorizer allows everything, so that `--anonymous-auth` must not let anyone in.
-    pub allows_everything: bool,
 }
 
 impl AuthenticationOptions {
@@ -87,13 +90,19 @@ impl AuthenticationOptions {
     }
 
     /// The names of the server as an audience, given the issuers of its own tokens.
+    #[doc(hidden)]
     pub fn audiences(&self, issuers: &[String]) -> Vec<String> {
         if self.api_audiences.is_empty() { issuers.to_vec() } else { self.api_audiences.clone() }
     }
 
-    /// Reads the files, and builds the authenticator.
-    pub fn build(&self, client: &Client, extensions: Extensions) -> Result<Arc<dyn Authenticator>, StartError> {
-        let Extensions { token_sources: own_sources, issuers, allows_everything } = extensions;
+    /// Reads the files, and builds the authenticator. With `allows_everything`, nobody is let in anonymously.
+    pub(crate) fn build(
+        &self,
+        client: &Client,
+        extensions: Extensions,
+        allows_everything: bool,
+    ) -> Result<Arc<dyn Authenticator>, StartError> {
+        let Extensions { token_sources: own_sources, issuers } = extensions;
         let (providers, anonymous) = oidc::providers(&self.oidc, self.authentication_config.as_deref(), &issuers)?;
         if anonymous.is_some() && self.anonymous_auth.is_some() {
             return Err(StartError::new("--anonymous-auth cannot be given if --authentication-config has `anonymous`"));

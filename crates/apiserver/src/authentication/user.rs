@@ -31,13 +31,13 @@ impl User {
     pub const CREDENTIAL_ID: &str = "authentication.kubernetes.io/credential-id";
 
     /// The server itself.
-    pub fn api_server() -> Self {
+    pub(crate) fn api_server() -> Self {
         let groups = vec![AUTHENTICATED.into(), MASTERS.into()];
         Self { name: "system:apiserver".into(), groups, ..Self::default() }
     }
 
     /// Whoever shows no credentials.
-    pub fn anonymous() -> Self {
+    pub(crate) fn anonymous() -> Self {
         Self { name: ANONYMOUS.into(), groups: vec![UNAUTHENTICATED.into()], ..Self::default() }
     }
 

@@ -6,7 +6,8 @@ use async_trait::async_trait;
 use keelson_api::authorization::v1::{NonResourceRule, ResourceRule};
 
 use super::{Attributes, Authorizer, Decision, Rules, Verdict};
-use crate::authentication::{MASTERS, User, aggregate};
+use crate::authentication::{MASTERS, User};
+use crate::join_messages;
 use crate::options::Reloading;
 
 /// `system:masters` may do anything. For anyone else, the first authorizer with an opinion decides.
@@ -31,7 +32,10 @@ impl Authorizer for Chain {
             reasons.extend(Some(decision.reason).filter(|reason| !reason.is_empty()));
             errors.extend(decision.error);
         }
-        Decision { error: (!errors.is_empty()).then(|| aggregate(&errors)), ..Decision::no_opinion(reasons.join("\n")) }
+        Decision {
+            error: (!errors.is_empty()).then(|| join_messages(&errors)),
+            ..Decision::no_opinion(reasons.join("\n"))
+        }
     }
 
     async fn rules(&self, user: &User, namespace: &str) -> Rules {
@@ -43,7 +47,7 @@ impl Authorizer for Chain {
             all.incomplete |= rules.incomplete;
             errors.extend(Some(rules.evaluation_error).filter(|error| !error.is_empty()));
         }
-        Rules { evaluation_error: aggregate(&errors), ..all }
+        Rules { evaluation_error: join_messages(&errors), ..all }
     }
 }
 

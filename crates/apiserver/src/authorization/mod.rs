@@ -12,13 +12,14 @@ pub use keelson_api::authorization::v1::SubjectRulesReviewStatus as Rules;
 use keelson_apimachinery::go_format::quote;
 use keelson_apimachinery::meta::GroupResource;
 use keelson_apimachinery::status::ApiError;
-pub use options::{AuthorizationOptions, NamedAuthorizers};
+pub use options::{AuthorizationOptions, Authorizers, NamedAuthorizers};
 
 use crate::authentication::User;
 use crate::{RequestInfo, Result};
 
 /// What someone wants to do. Text that does not apply is empty.
 #[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
 pub struct Attributes<'a> {
     /// Who.
     pub user: &'a User,
@@ -61,6 +62,18 @@ impl<'a> Attributes<'a> {
             field_selector,
             label_selector,
         }
+    }
+
+    /// The same at one version of the resource or, given `*`, at all.
+    #[must_use]
+    pub fn at_version(self, version: &'a str) -> Self {
+        Self { version, ..self }
+    }
+
+    /// The same for one object. The namespace of a cluster-scoped one is empty.
+    #[must_use]
+    pub fn for_object(self, namespace: &'a str, name: &'a str) -> Self {
+        Self { namespace, name, ..self }
     }
 
     /// What a request needs.
@@ -113,6 +126,7 @@ pub enum Verdict {
 
 /// A verdict with its grounds.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Decision {
     /// The verdict.
     pub verdict: Verdict,
@@ -132,9 +146,17 @@ impl Decision {
     pub fn no_opinion(reason: impl Into<String>) -> Self {
         Self { reason: reason.into(), ..Self::default() }
     }
-}
 
-impl Decision {
+    /// Refuses a request, whatever later authorizers say.
+    pub fn deny(reason: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Deny, ..Self::no_opinion(reason) }
+    }
+
+    /// Leaves a request to later authorizers, since something went wrong.
+    pub fn failed(error: impl ToString) -> Self {
+        Self { error: Some(error.to_string()), ..Self::default() }
+    }
+
     pub(crate) fn into_result(self, attributes: &Attributes<'_>) -> Result<()> {
         match self {
             Decision { verdict: Verdict::Allow, .. } => Ok(()),
@@ -157,6 +179,11 @@ pub trait Authorizer: Send + Sync {
 }
 
 impl dyn Authorizer {
+    /// Whether the action is allowed.
+    pub async fn allows(&self, attributes: &Attributes<'_>) -> bool {
+        self.authorize(attributes).await.verdict == Verdict::Allow
+    }
+
     /// Fails unless the action is allowed.
     pub async fn require(&self, attributes: &Attributes<'_>) -> Result<()> {
         self.authorize(attributes).await.into_result(attributes)

@@ -7,12 +7,15 @@ use std::time::Duration;
 use super::chain::{AlwaysAllow, AlwaysDeny, Chain};
 use super::webhook::AccessWebhook;
 use super::{Authorizer, Verdict, config};
+use crate::Policies;
+use crate::authentication::{AuthenticationOptions, Extensions};
 use crate::client::Client;
 use crate::options::{Reloading, StartError, flags};
 use crate::outgoing::{ReviewVersion, Reviewer, Webhook};
 use crate::ttl_cache::TtlCache;
 
 pub(super) const WEBHOOK: &str = "Webhook";
+const ALWAYS_ALLOW: &str = "AlwaysAllow";
 
 /// The flags for authorization.
 #[derive(Debug, Clone, clap::Args)]
@@ -48,6 +51,26 @@ pub struct AuthorizationOptions {
 /// Authorizers by the names under which they can be chosen.
 pub type NamedAuthorizers = Vec<(&'static str, Arc<dyn Authorizer>)>;
 
+/// The authorizers that the flags have chosen.
+pub struct Authorizers {
+    chain: Arc<dyn Authorizer>,
+    modes: Vec<String>,
+}
+
+impl Authorizers {
+    /// Reads the files for authentication, and gives the policies with both. These are made together because
+    /// `AlwaysAllow` must turn anonymous requests off.
+    pub fn with_authentication(
+        self,
+        options: &AuthenticationOptions,
+        client: &Client,
+        extensions: Extensions,
+    ) -> Result<Policies, StartError> {
+        let allows_everything = self.modes.iter().any(|mode| mode == ALWAYS_ALLOW);
+        Ok(Policies::new(options.build(client, extensions, allows_everything)?, self.chain))
+    }
+}
+
 /// The modes that have no settings.
 pub(super) struct Modes(NamedAuthorizers);
 
@@ -62,28 +85,23 @@ impl Modes {
 }
 
 impl AuthorizationOptions {
-    /// Reads the files, and builds the authorizer. Also tells which modes are in it.
+    /// Reads the files, and builds the authorizers.
     ///
     /// `own` are the server's own modes. They are the default, in their order.
-    pub fn build(
-        &self,
-        client: &Client,
-        own: NamedAuthorizers,
-    ) -> Result<(Arc<dyn Authorizer>, Vec<String>), StartError> {
+    pub fn build(&self, client: &Client, own: NamedAuthorizers) -> Result<Authorizers, StartError> {
         let chosen = match self.authorization_mode.is_empty() {
             true => own.iter().map(|(name, _)| (*name).to_owned()).collect(),
             false => self.authorization_mode.clone(),
         };
         let mut modes = Modes(own);
-        modes.0.extend([("AlwaysAllow", Arc::new(AlwaysAllow) as _), ("AlwaysDeny", Arc::new(AlwaysDeny) as _)]);
+        modes.0.extend([(ALWAYS_ALLOW, Arc::new(AlwaysAllow) as _), ("AlwaysDeny", Arc::new(AlwaysDeny) as _)]);
         let Some(path) = &self.authorization_config else {
-            return Ok((Arc::new(self.chain(&chosen, &modes, client)?), chosen));
+            return Ok(Authorizers { chain: Arc::new(self.chain(&chosen, &modes, client)?), modes: chosen });
         };
         let client = client.clone();
         let file =
             Reloading::new("--authorization-config", path, move |text, old| config::parse(text, old, &modes, &client))?;
-        let chosen = file.current().modes.clone();
-        Ok((Arc::new(file), chosen))
+        Ok(Authorizers { modes: file.current().modes.clone(), chain: Arc::new(file) })
     }
 
     fn chain(&self, chosen: &[String], modes: &Modes, client: &Client) -> Result<Chain, StartError> {

@@ -166,6 +166,7 @@ impl<T> Api<T> {
     }
 
     /// Like [`modify`](Self::modify) on the hub version, but nothing is prepared, validated, admitted or owned.
+    #[doc(hidden)]
     pub async fn overwrite(
         &self,
         namespace: &str,

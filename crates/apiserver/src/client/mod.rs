@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock, Weak};
 pub use api::Api;
 use keelson_apimachinery::meta::{Object, TypedObject};
 use keelson_apimachinery::status::ApiError;
+#[doc(hidden)]
 pub use mirror::{Index, Mirror};
 pub use watch::{Event, Watch};
 
@@ -43,21 +44,25 @@ impl Client {
 
     /// A client whose writes admission judges as this user's. It still needs no authorization.
     #[must_use]
+    #[doc(hidden)]
     pub fn acting_as(&self, user: &Arc<User>) -> Self {
         Self(Arc::new(Link { assembly: self.0.assembly.clone(), user: Arc::clone(user) }))
     }
 
     /// The first server of the chain.
+    #[doc(hidden)]
     pub fn head(&self) -> Result<Arc<Server>> {
         Ok(Arc::clone(&self.assembly()?.head))
     }
 
     /// The server's authenticator.
+    #[doc(hidden)]
     pub fn authenticator(&self) -> Result<Arc<dyn Authenticator>> {
         Ok(Arc::clone(&self.assembly()?.policies.authenticator))
     }
 
     /// The server's authorizer.
+    #[doc(hidden)]
     pub fn authorizer(&self) -> Result<Arc<dyn Authorizer>> {
         Ok(Arc::clone(&self.assembly()?.policies.authorizer))
     }

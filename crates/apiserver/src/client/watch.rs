@@ -62,6 +62,7 @@ impl<T> Watch<T> {
     }
 
     /// Like [`next_metadata`](Self::next_metadata), if an event is ready. It does not tell whether the watch has ended.
+    #[doc(hidden)]
     pub fn try_next_metadata(&mut self) -> Option<Result<Event<ObjectMeta>>> {
         self.watcher.try_next().map(metadata)
     }

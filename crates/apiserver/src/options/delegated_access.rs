@@ -29,19 +29,18 @@ const REFRESH_INTERVAL: Duration = Duration::from_secs(60);
 /// The flags for leaving authentication and authorization to a cluster.
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Delegated access")]
-#[non_exhaustive]
 pub struct DelegatedAccessOptions {
     /// A kubeconfig for the cluster that reviews tokens, and says which certificates and proxies to believe
     #[arg(long, value_name = "FILE")]
-    pub authentication_kubeconfig: PathBuf,
+    authentication_kubeconfig: PathBuf,
 
     /// A kubeconfig for the cluster that reviews requests
     #[arg(long, value_name = "FILE")]
-    pub authorization_kubeconfig: PathBuf,
+    authorization_kubeconfig: PathBuf,
 
     /// The paths that anyone may ask for. A final * stands for any rest
     #[arg(long, value_name = "PATHS", value_delimiter = ',', default_value = "/healthz,/readyz,/livez")]
-    pub authorization_always_allow_paths: Vec<String>,
+    authorization_always_allow_paths: Vec<String>,
 }
 
 impl DelegatedAccessOptions {

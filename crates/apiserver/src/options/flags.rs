@@ -73,6 +73,7 @@ pub fn main<T: Parser>(program: impl AsyncFnOnce(T) -> Result<(), StartError>) -
 }
 
 /// What is wrong with a command line, without the advice on usage that follows.
+#[doc(hidden)]
 pub fn refusal(error: &clap::Error) -> StartError {
     let message = error.to_string();
     let lines = message.trim_start_matches("error: ").lines().map(str::trim);

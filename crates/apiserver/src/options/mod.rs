@@ -16,14 +16,18 @@ mod storage;
 use std::fmt::Display;
 use std::path::Path;
 
+#[doc(hidden)]
 pub use compatibility::CompatibilityOptions;
+#[doc(hidden)]
 pub use config_file::parse_file;
 pub(crate) use config_file::{CHECK_INTERVAL, Reloading, of_kind, only_document, versioned};
 pub use delegated_access::DelegatedAccessOptions;
 pub use logging::LoggingOptions;
 pub use operation::OperationOptions;
+#[doc(hidden)]
 pub use private_file::write_private_file;
 pub use requests::RequestOptions;
+#[doc(hidden)]
 pub use runtime_config::RuntimeConfig;
 pub use serving::{ServingOptions, termination};
 pub use storage::StorageOptions;
@@ -46,6 +50,7 @@ impl StartError {
 }
 
 /// Reads the file that a flag names.
+#[doc(hidden)]
 pub fn read_file(flag: &str, path: &Path) -> Result<Vec<u8>, StartError> {
     std::fs::read(path).map_err(|error| StartError::in_file(flag, path, error))
 }

@@ -19,22 +19,27 @@ const BACKLOG: u32 = 4096;
 pub struct ServingOptions {
     /// The address on which to listen
     #[arg(long, value_name = "IP", default_value = "0.0.0.0")]
+    #[doc(hidden)]
     pub bind_address: IpAddr,
 
     /// The port on which to serve HTTPS. 0 takes any free one
     #[arg(long, value_name = "PORT", default_value_t = 6443)]
+    #[doc(hidden)]
     pub secure_port: u16,
 
     /// The serving certificate and its intermediates, in PEM
     #[arg(long, value_name = "FILE", requires = "tls_private_key_file")]
+    #[doc(hidden)]
     pub tls_cert_file: Option<PathBuf>,
 
     /// The private key of --tls-cert-file, in PEM
     #[arg(long, value_name = "FILE", requires = "tls_cert_file")]
+    #[doc(hidden)]
     pub tls_private_key_file: Option<PathBuf>,
 
     /// Without --tls-cert-file, where apiserver.crt and apiserver.key are. If missing, they are made, self-signed
     #[arg(long, value_name = "DIR", default_value = "/var/run/kubernetes")]
+    #[doc(hidden)]
     pub cert_dir: PathBuf,
 
     /// A certificate for clients that ask for one of these names or, without any, of its own. May be repeated
@@ -87,11 +92,13 @@ impl ServingOptions {
     }
 
     /// The names and addresses by which programs on this machine reach the server.
+    #[doc(hidden)]
     pub fn names(&self) -> Vec<String> {
         vec!["localhost".into(), "127.0.0.1".into(), "::1".into(), self.bind_address.to_string()]
     }
 
-    /// The serving certificates, which follow their files. A self-signed one is valid for [`names`](Self::names) and `other_names`.
+    /// The serving certificates, which follow their files. A self-signed one is valid for this machine's loopback, the
+    /// bind address and `other_names`.
     pub fn identity(&self, other_names: &[String], asks_for_certificates: bool) -> Result<Identity, StartError> {
         let (flag, chain, key) = match (&self.tls_cert_file, &self.tls_private_key_file) {
             (Some(chain), Some(key)) => ("--tls-cert-file", chain.clone(), key.clone()),
@@ -109,6 +116,7 @@ impl ServingOptions {
     }
 
     /// Like [`identity`](Self::identity), with this certificate chain and key, in PEM, as the default.
+    #[doc(hidden)]
     pub fn identity_from_pem(
         &self,
         chain: &str,

@@ -20,7 +20,7 @@ impl WebhookCredentials {
     }
 
     /// The webhook at `address`, to be called with the credentials that fit it most closely.
-    pub fn webhook(&self, address: WebhookAddress, ca_bundle: &[u8]) -> Result<Webhook, BoxError> {
+    pub(crate) fn webhook(&self, address: WebhookAddress, ca_bundle: &[u8]) -> Result<Webhook, BoxError> {
         let (host, port) = match &address {
             WebhookAddress::Service(service, _) => (service.dns_name(), service.port),
             WebhookAddress::Url(url) => {

@@ -9,7 +9,7 @@ use keelson_apimachinery::meta::{ObjectMeta, TypeMeta};
 use keelson_apimachinery::reflect::Reflect;
 use keelson_apimachinery::scheme::Defaults;
 use keelson_apiserver::authentication::{Authenticator, User};
-use keelson_apiserver::authorization::{Attributes, Authorizer, Decision, Verdict};
+use keelson_apiserver::authorization::{Attributes, Authorizer, Decision};
 use keelson_apiserver::handler::{BoxError, Request, Response, attached, full, respond, streamed};
 use keelson_apiserver::registry::{Connect, Resource, Strategy, Stream};
 use keelson_apiserver::serving::Peer;
@@ -59,7 +59,7 @@ impl Authenticator for Shop {
 #[async_trait]
 impl Authorizer for Shop {
     async fn authorize(&self, _: &Attributes<'_>) -> Decision {
-        Decision { verdict: Verdict::Allow, ..Decision::default() }
+        Decision::allow()
     }
 }
 

@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use keelson_api::core::v1::ConfigMap;
 use keelson_apimachinery::meta::TypedObject;
 use keelson_apimachinery::status::ApiError;
@@ -18,7 +16,6 @@ use x509_parser::pem::Pem;
 const NAMESPACE: &str = "kube-system";
 const NAME: &str = "extension-apiserver-authentication";
 const REFRESH_INTERVAL: Duration = Duration::from_secs(60);
-const PEM_LINE_BYTES: usize = 48;
 
 /// Writes the ConfigMap at the start, and again each minute in case it or a file has changed.
 pub(super) fn publish(environment: &Environment, options: &AuthenticationOptions) {
@@ -84,12 +81,11 @@ fn add_authorities(data: &mut BTreeMap<String, String>, key: &str, path: &Path) 
     let joined = joined.map_err(ApiError::internal)?;
     let now = jiff::Timestamp::now().as_second();
     let is_current = |block: &Pem| block.parse_x509().is_ok_and(|parsed| parsed.validity().not_after.timestamp() > now);
-    let mut seen = HashSet::new();
+    let (mut seen, layout) = (HashSet::new(), pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF));
     bundle.clear();
     for block in Pem::iter_from_buffer(joined.as_bytes()).flatten().filter(is_current) {
-        let lines: String = block.contents.chunks(PEM_LINE_BYTES).map(|line| STANDARD.encode(line) + "\n").collect();
-        if seen.insert(block.contents) {
-            *bundle += &format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n");
+        if seen.insert(block.contents.clone()) {
+            *bundle += &pem::encode_config(&pem::Pem::new("CERTIFICATE", block.contents), layout);
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ mod service_account_tokens;
 use std::sync::Arc;
 
 use bootstrap_tokens::BootstrapTokens;
-use keelson_apiserver::authentication::{AuthenticationOptions, Extensions, TokenAuthenticator};
+use keelson_apiserver::authentication::{AuthenticationOptions, Extensions};
 use keelson_apiserver::authorization::{AuthorizationOptions, NamedAuthorizers};
 use keelson_apiserver::options::StartError;
 use keelson_apiserver::{Policies, Server};
@@ -32,6 +32,7 @@ pub struct AccessOptions {
 
     /// The flags for service account tokens.
     #[command(flatten)]
+    #[doc(hidden)]
     pub service_accounts: ServiceAccountOptions,
 
     #[command(flatten)]
@@ -46,19 +47,17 @@ impl AccessOptions {
         let rbac = Arc::new(Rbac::new(client));
         rbac::install(server, &rbac);
         let modes: NamedAuthorizers = vec![("Node", Arc::new(NodeAuthorizer::new(client))), ("RBAC", rbac)];
-        let (authorizer, chosen) = self.authorization.build(client, modes)?;
+        let authorizers = self.authorization.build(client, modes)?;
 
-        let issuers = self.service_accounts.issuers.clone();
-        let audiences = self.authentication.audiences(&issuers);
-        let mut token_sources: Vec<Box<dyn TokenAuthenticator>> =
-            vec![Box::new(self.service_accounts.install(server, config, audiences)?)];
+        let mut own = Extensions::default();
+        own.issuers.clone_from(&self.service_accounts.issuers);
+        let audiences = self.authentication.audiences(&own.issuers);
+        own.token_sources.push(Box::new(self.service_accounts.install(server, config, audiences)?));
         if self.enable_bootstrap_token_auth {
-            token_sources.push(Box::new(BootstrapTokens(client.clone())));
+            own.token_sources.push(Box::new(BootstrapTokens(client.clone())));
         }
-        let allows_everything = chosen.iter().any(|mode| mode == "AlwaysAllow");
-        let authenticator =
-            self.authentication.build(client, Extensions { token_sources, issuers, allows_everything })?;
+        let policies = authorizers.with_authentication(&self.authentication, client, own)?;
         extension_trust::publish(server.environment(), &self.authentication);
-        Ok(Policies::new(authenticator, authorizer))
+        Ok(policies)
     }
 }

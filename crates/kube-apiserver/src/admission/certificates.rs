@@ -7,7 +7,7 @@ use keelson_apimachinery::meta::Object;
 use keelson_apiserver::Result;
 use keelson_apiserver::admission::{Admission, Attributes};
 use keelson_apiserver::authentication::MASTERS;
-use keelson_apiserver::authorization::{self, Verdict};
+use keelson_apiserver::authorization;
 
 use super::request::{creates, typed, updates};
 use crate::certificates::x509::requested_organizations;
@@ -50,9 +50,8 @@ async fn require_right(request: &Attributes<'_>, verb: &str) -> Result<()> {
     let signer = request.old_as::<CertificateSigningRequest>().map_or("", |stored| &stored.spec.signer_name);
     let domain = signer.split('/').next().unwrap_or_default();
     for name in [signer, &format!("{domain}/*")] {
-        let action = authorization::Attributes::new(request.context.user(), verb, GROUP, "signers");
-        let action = authorization::Attributes { version: "*", name, ..action };
-        if request.context.authorizer().authorize(&action).await.verdict == Verdict::Allow {
+        let action = authorization::Attributes::new(request.context.user(), verb, GROUP, "signers").at_version("*");
+        if request.context.authorizer().allows(&action.for_object("", name)).await {
             return Ok(());
         }
     }

@@ -35,23 +35,23 @@ const DEFAULT_TOLERATION_SECONDS: i64 = 300;
 pub struct AdmissionOptions {
     /// Admission plugins to run besides the default ones. Their order is fixed
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    pub enable_admission_plugins: Vec<String>,
+    pub(crate) enable_admission_plugins: Vec<String>,
 
     /// Default admission plugins not to run
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    pub disable_admission_plugins: Vec<String>,
+    pub(crate) disable_admission_plugins: Vec<String>,
 
     /// An AdmissionConfiguration with the settings of plugins
     #[arg(long, value_name = "FILE")]
-    pub admission_control_config_file: Option<PathBuf>,
+    pub(crate) admission_control_config_file: Option<PathBuf>,
 
     /// How long a pod without a toleration of its own stays on a node that is not ready
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_TOLERATION_SECONDS)]
-    pub default_not_ready_toleration_seconds: i64,
+    pub(crate) default_not_ready_toleration_seconds: i64,
 
     /// How long a pod without a toleration of its own stays on a node that is unreachable
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_TOLERATION_SECONDS)]
-    pub default_unreachable_toleration_seconds: i64,
+    pub(crate) default_unreachable_toleration_seconds: i64,
 }
 
 impl Default for AdmissionOptions {

@@ -41,18 +41,20 @@ impl Question<'_> {
         let fields = self.resource.and_then(|asked| asked.field_selector.as_deref()).map(fields).unwrap_or_default();
         let labels = self.resource.and_then(|asked| asked.label_selector.as_deref()).map(labels).unwrap_or_default();
         let attributes = match self.resource {
-            Some(asked) => Attributes {
-                version: if asked.version.is_empty() { "*" } else { &asked.version },
-                subresource: &asked.subresource,
-                namespace: &asked.namespace,
-                name: &asked.name,
-                field_selector: &fields.text,
-                label_selector: &labels.text,
-                ..Attributes::new(user, &asked.verb, &asked.group, &asked.resource)
-            },
+            Some(asked) => {
+                let mut attributes = Attributes::new(user, &asked.verb, &asked.group, &asked.resource)
+                    .at_version(if asked.version.is_empty() { "*" } else { &asked.version })
+                    .for_object(&asked.namespace, &asked.name);
+                attributes.subresource = &asked.subresource;
+                attributes.field_selector = &fields.text;
+                attributes.label_selector = &labels.text;
+                attributes
+            }
             None => {
                 let (verb, path) = self.path.map(|asked| (&*asked.verb, &*asked.path)).unwrap_or_default();
-                Attributes { path: Some(path), ..Attributes::new(user, verb, "", "") }
+                let mut attributes = Attributes::new(user, verb, "", "");
+                attributes.path = Some(path);
+                attributes
             }
         };
         let decision = context.authorizer().authorize(&attributes).await;

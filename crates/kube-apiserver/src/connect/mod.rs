@@ -9,7 +9,7 @@ mod streams;
 
 use std::sync::Arc;
 
-pub use config::NodeConfig;
+pub(crate) use config::NodeConfig;
 use futures::StreamExt;
 use http::uri::Authority;
 use http_body_util::BodyExt;

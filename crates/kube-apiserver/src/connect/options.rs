@@ -37,24 +37,36 @@ pub(super) fn is_set(info: &RequestInfo, name: &str) -> bool {
     info.flag(name).unwrap_or_default()
 }
 
-#[derive(Clone, Default, PartialEq, Reflect)]
-#[reflect(object, api_version = "v1", kind = "PodAttachOptions")]
-pub(super) struct AttachOptions {
-    #[reflect(inline)]
-    types: TypeMeta,
-    #[reflect(inline)]
-    metadata: ObjectMeta,
-    #[reflect(name = "stdin", omit_empty)]
-    pub(super) stdin: bool,
-    #[reflect(name = "stdout", omit_empty)]
-    pub(super) stdout: bool,
-    #[reflect(name = "stderr", omit_empty)]
-    pub(super) stderr: bool,
-    #[reflect(name = "tty", omit_empty)]
-    pub(super) tty: bool,
-    #[reflect(name = "container", omit_empty)]
-    pub(super) container: String,
+/// The options of what runs in a container: its streams, and any fields of its own.
+macro_rules! command_options {
+    ($name:ident, $kind:literal, { $($own:tt)* }) => {
+        #[derive(Clone, Default, PartialEq, Reflect)]
+        #[reflect(object, api_version = "v1", kind = $kind)]
+        pub(super) struct $name {
+            #[reflect(inline)]
+            types: TypeMeta,
+            #[reflect(inline)]
+            metadata: ObjectMeta,
+            #[reflect(name = "stdin", omit_empty)]
+            pub(super) stdin: bool,
+            #[reflect(name = "stdout", omit_empty)]
+            pub(super) stdout: bool,
+            #[reflect(name = "stderr", omit_empty)]
+            pub(super) stderr: bool,
+            #[reflect(name = "tty", omit_empty)]
+            pub(super) tty: bool,
+            #[reflect(name = "container", omit_empty)]
+            pub(super) container: String,
+            $($own)*
+        }
+    };
 }
+
+command_options!(AttachOptions, "PodAttachOptions", {});
+command_options!(ExecOptions, "PodExecOptions", {
+    #[reflect(name = "command")]
+    pub(super) command: Vec<String>,
+});
 
 impl ConnectOptions for AttachOptions {
     fn read(info: &RequestInfo) -> Result<Self> {
@@ -62,27 +74,6 @@ impl ConnectOptions for AttachOptions {
         let container = info.parameter("container").unwrap_or_default().into();
         Ok(Self { stdin, stdout, stderr, tty, container, ..Self::named("") })
     }
-}
-
-#[derive(Clone, Default, PartialEq, Reflect)]
-#[reflect(object, api_version = "v1", kind = "PodExecOptions")]
-pub(super) struct ExecOptions {
-    #[reflect(inline)]
-    types: TypeMeta,
-    #[reflect(inline)]
-    metadata: ObjectMeta,
-    #[reflect(name = "stdin", omit_empty)]
-    pub(super) stdin: bool,
-    #[reflect(name = "stdout", omit_empty)]
-    pub(super) stdout: bool,
-    #[reflect(name = "stderr", omit_empty)]
-    pub(super) stderr: bool,
-    #[reflect(name = "tty", omit_empty)]
-    pub(super) tty: bool,
-    #[reflect(name = "container", omit_empty)]
-    pub(super) container: String,
-    #[reflect(name = "command")]
-    pub(super) command: Vec<String>,
 }
 
 impl ConnectOptions for ExecOptions {

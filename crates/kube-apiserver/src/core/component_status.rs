@@ -15,9 +15,12 @@ use keelson_storage::Storage;
 
 /// Upstream's name for its first etcd server. Here it stands for any store.
 const STORE: &str = "etcd-0";
+/// The components beside this server, each with the URL of its health.
+const COMPONENTS: [(&str, &str); 2] =
+    [("controller-manager", "https://127.0.0.1:10257/healthz"), ("scheduler", "https://127.0.0.1:10259/healthz")];
 const TIMEOUT: Duration = Duration::from_secs(20);
 
-pub(super) fn resource(environment: &Environment, components: &[(String, String)]) -> Resource {
+pub(super) fn resource(environment: &Environment) -> Resource {
     fn cell(status: &ComponentStatus, read: fn(&ComponentCondition) -> &str) -> String {
         status.conditions.first().map(read).unwrap_or_default().into()
     }
@@ -27,7 +30,7 @@ pub(super) fn resource(environment: &Environment, components: &[(String, String)
         })
         .text("Message", "What it said, or why it could not be asked.", |status| cell(status, |health| &health.message))
         .text("Error", "What went wrong.", |status| cell(status, |health| &health.error));
-    let probes = Probes { storage: Arc::clone(environment.storage()), components: components.to_vec() };
+    let probes = Probes { storage: Arc::clone(environment.storage()) };
     Resource::view::<ComponentStatus>("componentstatuses", probes)
         .cluster_scoped()
         .short_names(&["cs"])
@@ -37,16 +40,17 @@ pub(super) fn resource(environment: &Environment, components: &[(String, String)
 
 struct Probes {
     storage: Arc<dyn Storage>,
-    components: Vec<(String, String)>,
 }
 
 #[async_trait]
 impl View for Probes {
     async fn objects(&self, context: &Context) -> Result<Vec<Box<dyn Object>>> {
-        let asked = self.components.iter().filter(|(name, _)| context.name().is_empty() || context.name() == name);
-        let probes = asked.map(|(name, url)| async move {
-            status(name, probe(url).await.map_err(|error| format!("Get {url:?}: {error}")))
-        });
+        let asked = COMPONENTS.into_iter().filter(|(name, _)| context.name().is_empty() || context.name() == *name);
+        let probes: Vec<_> = asked
+            .map(|(name, url)| async move {
+                status(name, probe(url).await.map_err(|error| format!("Get {url:?}: {error}")))
+            })
+            .collect();
         let mut statuses = futures::future::join_all(probes).await;
         statuses.push(status(STORE, self.storage.health().await.map_err(|error| error.to_string())));
         Ok(statuses)

@@ -5,44 +5,40 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use ipnet::IpNet;
-use keelson_apimachinery::{duration, names};
+use keelson_apimachinery::names;
+use keelson_apiserver::options::flags;
 
 /// The settings of services, events and component statuses.
 #[derive(Debug, Clone, clap::Args)]
-#[non_exhaustive]
-pub struct CoreConfig {
+pub(crate) struct CoreConfig {
     /// The range from which services get their addresses, or one of each family with the default first
     #[arg(long, value_name = "CIDR[,CIDR]", default_value = "10.0.0.0/24", value_parser = service_ranges)]
-    pub service_cluster_ip_range: ServiceRanges,
+    pub(crate) service_cluster_ip_range: ServiceRanges,
 
     /// The ports that services may have on nodes, as FIRST-LAST or FIRST+MORE
     #[arg(long, value_name = "RANGE", default_value = "30000-32767", value_parser = port_range)]
-    pub service_node_port_range: RangeInclusive<u16>,
+    pub(crate) service_node_port_range: RangeInclusive<u16>,
 
     /// If not 0, the node port of the kubernetes service
     #[arg(long, value_name = "PORT", default_value_t = 0)]
-    pub kubernetes_service_node_port: u16,
+    pub(crate) kubernetes_service_node_port: u16,
 
     /// How servers come to be listed as the endpoints of the kubernetes service
     #[arg(long, value_name = "TYPE", value_enum, default_value_t)]
-    pub endpoint_reconciler_type: EndpointReconciler,
+    pub(crate) endpoint_reconciler_type: EndpointReconciler,
 
     /// How many servers there are, for the reconciler master-count
     #[arg(long, value_name = "COUNT", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
-    pub apiserver_count: u16,
+    pub(crate) apiserver_count: u16,
 
     /// How long events are kept. 0 keeps them for ever
-    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = time_to_live)]
-    pub event_ttl: Duration,
-
-    /// The components that `componentstatuses` asks for their health, each with its URL.
-    #[arg(skip = local_components())]
-    pub components: Vec<(String, String)>,
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = flags::duration)]
+    pub(crate) event_ttl: Duration,
 }
 
 /// The ranges of the default ServiceCIDR.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct ServiceRanges {
+pub(crate) struct ServiceRanges {
     pub(super) primary: IpNet,
     secondary: Option<IpNet>,
 }
@@ -52,16 +48,15 @@ impl ServiceRanges {
         std::iter::once(self.primary).chain(self.secondary)
     }
 
-    /// The address of the `kubernetes` service, for which the server's certificate should be valid.
-    pub fn first_address(self) -> IpAddr {
+    /// The address of the `kubernetes` service.
+    pub(crate) fn first_address(self) -> IpAddr {
         self.primary.hosts().find(|address| *address != self.primary.network()).unwrap_or(self.primary.network())
     }
 }
 
 /// How servers come to be listed as the endpoints of the `kubernetes` service.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-#[non_exhaustive]
-pub enum EndpointReconciler {
+pub(crate) enum EndpointReconciler {
     /// Each keeps a lease in the store
     #[default]
     Lease,
@@ -99,16 +94,6 @@ fn port_range(text: &str) -> Result<RangeInclusive<u16>, String> {
         Some((first, last)) if (1..=last).contains(&first) => Ok(first..=last),
         _ => Err("expected ports from 1 to 65535, such as 30000-32767".into()),
     }
-}
-
-fn time_to_live(text: &str) -> Result<Duration, String> {
-    let signed = duration::parse(text).map_err(|error| error.to_string())?;
-    signed.try_into().map_err(|_| "it must not be negative".into())
-}
-
-fn local_components() -> Vec<(String, String)> {
-    let ports = [("controller-manager", 10257), ("scheduler", 10259)];
-    ports.map(|(name, port)| (name.into(), format!("https://127.0.0.1:{port}/healthz"))).into()
 }
 
 #[cfg(test)]

@@ -20,14 +20,14 @@ mod secret;
 mod service;
 mod service_account;
 
-pub use config::{CoreConfig, EndpointReconciler, ServiceRanges};
+pub(crate) use config::{CoreConfig, EndpointReconciler, ServiceRanges};
 use keelson_apiserver::Server;
 
 use crate::Config;
 
 pub(crate) fn install(server: &Server, config: &Config) {
     let environment = server.environment();
-    server.install(component_status::resource(environment, &config.core.components));
+    server.install(component_status::resource(environment));
     server.install(config_map::resource());
     server.install(endpoints::resource());
     event::resources(config.core.event_ttl).into_iter().for_each(|events| server.install(events));

@@ -7,9 +7,10 @@ use keelson_api::authorization::v1::{NonResourceRule, ResourceRule};
 use keelson_api::rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, RoleRef};
 use keelson_apimachinery::go_format::quote;
 use keelson_apiserver::Result;
-use keelson_apiserver::authentication::{User, aggregate};
+use keelson_apiserver::authentication::User;
 use keelson_apiserver::authorization::{Attributes, Authorizer, Decision, Rules};
 use keelson_apiserver::client::{Client, Mirror};
+use keelson_apiserver::join_messages;
 
 use super::index::{Binding, Bindings, Roles};
 use super::{GROUP, rules};
@@ -56,7 +57,7 @@ fn missing_roles(grants: &[Grant]) -> String {
     let mut messages: Vec<_> =
         roles.map(|role| format!("{}.{GROUP} {} not found", role.kind.to_lowercase(), quote(&role.name))).collect();
     messages.dedup();
-    aggregate(&messages)
+    join_messages(&messages)
 }
 
 impl Rbac {
@@ -98,10 +99,12 @@ impl Authorizer for Rbac {
     async fn authorize(&self, request: &Attributes<'_>) -> Decision {
         let grants = match self.grants(request.user, request.namespace).await {
             Ok(grants) => grants,
-            Err(error) => return Decision { error: Some(error.to_string()), ..Decision::default() },
+            Err(error) => return Decision::failed(error),
         };
         if let Some(grant) = grants.iter().find(|grant| grant.rules().iter().any(|rule| rules::allows(rule, request))) {
-            return Decision { reason: grant.reason(), ..Decision::allow() };
+            let mut decision = Decision::allow();
+            decision.reason = grant.reason();
+            return decision;
         }
         match missing_roles(&grants) {
             none if none.is_empty() => Decision::default(),

@@ -7,7 +7,7 @@ use keelson_apimachinery::go_format::quote;
 use keelson_apimachinery::meta::TypedObject;
 use keelson_apimachinery::status::ApiError;
 use keelson_apiserver::authentication::MASTERS;
-use keelson_apiserver::authorization::{Attributes, Verdict};
+use keelson_apiserver::authorization::Attributes;
 use keelson_apiserver::{Context, Result};
 
 use super::{GROUP, Rbac};
@@ -16,6 +16,8 @@ use super::{GROUP, Rbac};
 const MAX_EFFORT: usize = 100_000;
 /// The most missing rights that a refusal lists.
 const MAX_LISTED: usize = 1000;
+/// Once the list is this long it ends, since each right repeats names that may be of any length.
+const MAX_LISTED_BYTES: usize = 1 << 20;
 
 /// Whether the write is by a superuser, or changes only what the garbage collector changes.
 pub(super) fn is_exempt<T: TypedObject>(new: &T, old: Option<&T>, context: &Context) -> bool {
@@ -64,9 +66,8 @@ pub(super) async fn check_binding(rbac: &Rbac, name: &str, role: &RoleRef, conte
 }
 
 async fn may(context: &Context, verb: &str, group: &str, resource: &str, name: &str) -> bool {
-    let right = Attributes::new(context.user(), verb, group, resource);
-    let right = Attributes { version: "*", namespace: context.namespace(), name, ..right };
-    context.authorizer().authorize(&right).await.verdict == Verdict::Allow
+    let right = Attributes::new(context.user(), verb, group, resource).at_version("*");
+    context.authorizer().allows(&right.for_object(context.namespace(), name)).await
 }
 
 async fn require_held(rbac: &Rbac, name: &str, wanted: &[PolicyRule], context: &Context) -> Result<()> {
@@ -88,7 +89,7 @@ async fn require_held(rbac: &Rbac, name: &str, wanted: &[PolicyRule], context: &
 
 /// A line for each resource or URL, with its verbs.
 fn describe(rights: impl Iterator<Item = PolicyRule>) -> String {
-    let mut verbs_by_target = BTreeMap::<String, Vec<String>>::new();
+    let (mut verbs_by_target, mut bytes) = (BTreeMap::<String, Vec<String>>::new(), 0);
     for right in rights {
         let lists = [
             ("APIGroups", &right.api_groups),
@@ -97,8 +98,12 @@ fn describe(rights: impl Iterator<Item = PolicyRule>) -> String {
             ("ResourceNames", &right.resource_names),
         ];
         let given = lists.iter().filter(|(_, list)| !list.is_empty());
-        let target = given.map(|(field, list)| format!("{field}:{}, ", quoted(list))).collect();
+        let target: String = given.map(|(field, list)| format!("{field}:{}, ", quoted(list))).collect();
+        bytes += target.len() + right.verbs.iter().map(String::len).sum::<usize>();
         verbs_by_target.entry(target).or_default().extend(right.verbs);
+        if bytes > MAX_LISTED_BYTES {
+            break;
+        }
     }
     verbs_by_target.iter().map(|(target, verbs)| format!("\n{{{target}Verbs:{}}}", quoted(verbs))).collect()
 }
@@ -113,4 +118,20 @@ fn everything() -> [PolicyRule; 2] {
         PolicyRule { verbs: all(), api_groups: all(), resources: all(), ..PolicyRule::default() },
         PolicyRule { verbs: all(), non_resource_urls: all(), ..PolicyRule::default() },
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_does_not_repeat_a_huge_name_for_every_right() {
+        let right = |number: u32| PolicyRule {
+            verbs: vec!["get".into()],
+            api_groups: vec!["x".repeat(300_000)],
+            resources: vec![number.to_string()],
+            ..PolicyRule::default()
+        };
+        assert_eq!(describe((0..100).map(right)).matches("Verbs").count(), 4);
+    }
 }

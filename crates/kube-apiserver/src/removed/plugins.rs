@@ -14,6 +14,7 @@ pub(crate) const POD_SECURITY_POLICY: &str = "PodSecurityPolicy";
 
 impl AdmissionOptions {
     /// Makes `PodPreset` a default plugin if its kind is served, and refuses a plugin whose kind is not.
+    #[doc(hidden)]
     pub fn with_removed(mut self, config: &RuntimeConfig) -> Result<Self, AdmissionError> {
         let has_policies = |api_version| config.serves_removed(api_version, pod_security_policy::PLURAL);
         for (plugin, is_served) in [
@@ -32,6 +33,7 @@ impl AdmissionOptions {
     }
 
     /// What the chosen plugins need around the verbs, if anything.
+    #[doc(hidden)]
     pub fn interceptor(&self, environment: &Environment) -> Option<Arc<dyn Interceptor>> {
         self.enables(INITIALIZERS).then(|| Arc::new(initializers::Translator(environment.client().clone())) as _)
     }

@@ -6,6 +6,7 @@ use keelson_cel::{Bindings, Budget, CompileError, Environment, EvalError, Progra
 use serde_json::Value;
 
 use super::{Case, View};
+use crate::join_messages;
 
 /// An expression of a stored object. One that does not compile fails each time that it is run.
 pub(crate) struct Expression {
@@ -79,10 +80,6 @@ impl Conditions {
                 Err(exhausted) => return Err(exhausted.to_string()),
             }
         }
-        match failures.as_slice() {
-            [only] if all_hold => Err(only.clone()),
-            [_, ..] if all_hold => Err(format!("[{}]", failures.join(", "))),
-            _ => Ok(all_hold),
-        }
+        if all_hold && !failures.is_empty() { Err(join_messages(&failures)) } else { Ok(all_hold) }
     }
 }

@@ -47,7 +47,7 @@ impl Authorizer for NodeAuthorizer {
                     Ok(false) => {
                         Decision::no_opinion(format!("no relationship found between node '{node}' and this object"))
                     }
-                    Err(error) => Decision { error: Some(error.to_string()), ..Decision::default() },
+                    Err(error) => Decision::failed(error),
                 }
             }
         }

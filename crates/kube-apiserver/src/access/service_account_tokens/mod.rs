@@ -63,7 +63,7 @@ pub struct ServiceAccountOptions {
     /// The issuer that tokens name. If repeated, the first is for new tokens and all are accepted
     #[arg(long = "service-account-issuer", value_name = "URL", default_value = "https://kubernetes.default.svc",
           value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    pub issuers: Vec<String>,
+    pub(super) issuers: Vec<String>,
 
     /// The private RSA or ECDSA key that signs tokens, in PEM. By default a new key, which is lost on exit
     #[arg(long = "service-account-signing-key-file", value_name = "FILE")]

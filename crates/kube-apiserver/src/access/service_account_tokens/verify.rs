@@ -99,6 +99,7 @@ fn read(claims: &Claims) -> Result<(TokenOwner, Scope), TokenError> {
     if let Ok(id) = claims.text("jti") {
         user.extra.insert(User::CREDENTIAL_ID.into(), vec![format!("JTI={id}")]);
     }
-    let audiences = claims.texts("aud")?.into_iter().map(Into::into).collect();
-    Ok((TokenOwner { audiences, ..user.into() }, scope))
+    let mut owner = TokenOwner::from(user);
+    owner.audiences = claims.texts("aud")?.into_iter().map(Into::into).collect();
+    Ok((owner, scope))
 }

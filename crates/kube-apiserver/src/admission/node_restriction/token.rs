@@ -5,7 +5,7 @@ use keelson_api::core::v1::{PersistentVolume, PersistentVolumeClaim, Pod, Volume
 use keelson_api::storage::v1::CSIDriver;
 use keelson_apiserver::Result;
 use keelson_apiserver::admission::Attributes;
-use keelson_apiserver::authorization::{self, Verdict};
+use keelson_apiserver::authorization;
 
 use super::Write;
 use crate::access::node::references::claim_name;
@@ -35,9 +35,8 @@ pub(super) async fn check(write: &Write<'_>) -> Result<()> {
         return Ok(());
     }
     let right = authorization::Attributes::new(context.user(), "request-serviceaccounts-token-audience", "", audience);
-    let right =
-        authorization::Attributes { version: "v1", namespace: context.namespace(), name: context.name(), ..right };
-    let is_granted = context.authorizer().authorize(&right).await.verdict == Verdict::Allow;
+    let right = right.at_version("v1").for_object(context.namespace(), context.name());
+    let is_granted = context.authorizer().allows(&right).await;
     write.require(
         is_granted,
         format_args!("{} is not authorized to request tokens for audience {audience:?}", context.user().name),

@@ -112,11 +112,8 @@ fn validate(new: &Initializers, old: Option<&Initializers>, request: &Attributes
 
 async fn authorize(request: &Attributes<'_>) -> Result<()> {
     let (context, resource) = (request.context, request.context.endpoint().requested_resource());
-    let attributes = authorization::Attributes {
-        version: split_api_version(&context.endpoint().api_version).1,
-        namespace: context.namespace(),
-        name: request.name,
-        ..authorization::Attributes::new(context.user(), "initialize", &resource.group, &resource.resource)
-    };
+    let attributes = authorization::Attributes::new(context.user(), "initialize", &resource.group, &resource.resource)
+        .at_version(split_api_version(&context.endpoint().api_version).1)
+        .for_object(context.namespace(), request.name);
     context.authorizer().require(&attributes).await
 }

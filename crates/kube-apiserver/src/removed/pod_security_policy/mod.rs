@@ -11,7 +11,7 @@ use keelson_apimachinery::field::FieldErrors;
 use keelson_apimachinery::meta::Object;
 use keelson_apiserver::admission::{Admission, Attributes};
 use keelson_apiserver::authentication::User;
-use keelson_apiserver::authorization::{self, Verdict};
+use keelson_apiserver::authorization;
 use keelson_apiserver::registry::table::Table;
 use keelson_apiserver::registry::{Resource, Strategy};
 use keelson_apiserver::{Context, Result};
@@ -133,13 +133,8 @@ async fn usable(request: &Attributes<'_>, pod: &Pod) -> Result<Vec<PodSecurityPo
     let mut usable = Vec::new();
     'policies: for policy in list::<PodSecurityPolicy>(request, "").await? {
         for (user, group) in Vec::from_iter(users.iter().flat_map(|user| [(*user, "policy"), (*user, "extensions")])) {
-            let question = authorization::Attributes {
-                version: "*",
-                namespace,
-                name: &policy.metadata.name,
-                ..authorization::Attributes::new(user, "use", group, PLURAL)
-            };
-            if context.authorizer().authorize(&question).await.verdict == Verdict::Allow {
+            let question = authorization::Attributes::new(user, "use", group, PLURAL).at_version("*");
+            if context.authorizer().allows(&question.for_object(namespace, &policy.metadata.name)).await {
                 usable.push(policy);
                 continue 'policies;
             }
