@@ -2,15 +2,18 @@
 
 use async_trait::async_trait;
 use keelson_api::core::v1::{LimitRange, LimitRangeItem, PersistentVolumeClaim, Pod};
-use keelson_apimachinery::meta::Object;
-use keelson_apimachinery::meta::Quantity;
-use keelson_apiserver::Result;
+use keelson_apimachinery::meta::{Object, Quantity};
 use keelson_apiserver::admission::{Admission, Attributes};
+use keelson_apiserver::{Result, join_messages};
 
 use super::pod_resources::{Side, declared};
 use super::request::{creates, list, typed, typed_mut, updates, writes};
 use crate::checks::lists::Seen;
 use crate::checks::resources::ResourceList;
+
+// Each amount of a range counts for each container, so two small objects could otherwise fill the memory.
+const MAX_DEFAULTED_AMOUNTS: usize = 100_000;
+const MAX_FAULTS: usize = 10_000;
 
 pub(super) struct LimitRanger;
 
@@ -26,10 +29,10 @@ impl Admission for LimitRanger {
     }
 
     async fn mutate(&self, request: &Attributes<'_>, object: Option<&mut Box<dyn Object>>) -> Result<()> {
-        if let Some(pod) = typed_mut::<Pod>(object) {
-            list(request, request.context.namespace()).await?.iter().for_each(|range| fill_defaults(pod, range));
-        }
-        Ok(())
+        let Some(pod) = typed_mut::<Pod>(object) else { return Ok(()) };
+        let (ranges, mut room) = (list(request, request.context.namespace()).await?, MAX_DEFAULTED_AMOUNTS);
+        let filled = ranges.iter().try_for_each(|range| fill_defaults(pod, range, &mut room));
+        filled.map_err(|why| request.forbidden(Some(pod), why))
     }
 
     async fn validate(&self, request: &Attributes<'_>, object: Option<&dyn Object>) -> Result<()> {
@@ -38,20 +41,21 @@ impl Admission for LimitRanger {
             range.spec.limits.iter().for_each(|bounds| faults.check(bounds, object));
             let mut seen = Seen::new();
             let distinct: Vec<_> = faults.0.iter().map(String::as_str).filter(|fault| seen.insert(*fault)).collect();
-            match distinct.as_slice() {
-                [] => {}
-                [only] => return Err(request.forbidden(object, only)),
-                several => return Err(request.forbidden(object, format_args!("[{}]", several.join(", ")))),
+            if !distinct.is_empty() {
+                return Err(request.forbidden(object, join_messages(&distinct)));
             }
         }
         Ok(())
     }
 }
 
-fn fill_defaults(pod: &mut Pod, range: &LimitRange) {
+fn fill_defaults(pod: &mut Pod, range: &LimitRange, room: &mut usize) -> Result<(), String> {
     let items = || range.spec.limits.iter().filter(|item| item.type_ == "Container");
     let requests: ResourceList = items().flat_map(|item| item.default_request.clone()).collect();
     let limits: ResourceList = items().flat_map(|item| item.default.clone()).collect();
+    let amounts = (pod.spec.containers.len() + pod.spec.init_containers.len()) * (requests.len() + limits.len());
+    let too_many = || format!("the limit ranges would give it more than {MAX_DEFAULTED_AMOUNTS} default amounts");
+    *room = room.checked_sub(amounts).ok_or_else(too_many)?;
     let mut notes = Vec::new();
     for (role, containers) in
         [("container", &mut pod.spec.containers), ("init container", &mut pod.spec.init_containers)]
@@ -74,6 +78,7 @@ fn fill_defaults(pod: &mut Pod, range: &LimitRange) {
         let note = format!("LimitRanger plugin set: {}", notes.join("; "));
         pod.metadata.annotations.insert("kubernetes.io/limit-ranger".into(), note);
     }
+    Ok(())
 }
 
 /// The bounds of one range that an object breaks.
@@ -85,6 +90,9 @@ impl Faults {
         match (bounds.type_.as_str(), typed::<Pod>(object), typed::<PersistentVolumeClaim>(object)) {
             ("Container", Some(pod), _) => {
                 for container in pod.spec.containers.iter().chain(&pod.spec.init_containers) {
+                    if self.0.len() >= MAX_FAULTS {
+                        break;
+                    }
                     self.compute(bounds, &container.resources.requests, &container.resources.limits);
                 }
             }
@@ -136,5 +144,40 @@ impl Faults {
             });
             self.0.extend(found.map(|found| format!("{which} {name} usage per {} is {bound}{found}", item.type_)));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use keelson_api::core::v1::Container;
+
+    use super::*;
+
+    fn pod_and_amounts(count: usize) -> (Pod, ResourceList) {
+        let mut pod = Pod::default();
+        pod.spec.containers = vec![Container::default(); count];
+        (pod, (0..count).map(|number| (format!("example.com/r{number}"), 1.into())).collect())
+    }
+
+    #[test]
+    fn the_defaults_of_many_containers_have_a_bound() {
+        let limits_of_the_last = |count| {
+            let ((mut pod, default), mut range) = (pod_and_amounts(count), LimitRange::default());
+            range.spec.limits.push(LimitRangeItem { type_: "Container".into(), default, ..Default::default() });
+            let mut room = MAX_DEFAULTED_AMOUNTS;
+            fill_defaults(&mut pod, &range, &mut room).map(|()| pod.spec.containers[count - 1].resources.limits.len())
+        };
+        assert_eq!(limits_of_the_last(3), Ok(3));
+        assert_eq!(
+            limits_of_the_last(400).unwrap_err(),
+            "the limit ranges would give it more than 100000 default amounts"
+        );
+    }
+
+    #[test]
+    fn the_faults_of_many_containers_have_a_bound() {
+        let ((pod, max), mut faults) = (pod_and_amounts(400), Faults::default());
+        faults.check(&LimitRangeItem { type_: "Container".into(), max, ..LimitRangeItem::default() }, Some(&pod));
+        assert_eq!(faults.0.len(), MAX_FAULTS);
     }
 }

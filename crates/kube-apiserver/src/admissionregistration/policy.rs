@@ -234,6 +234,8 @@ fn annotations(path: FieldPath<'_>, policy: &Policy, compiler: &Compiler, errors
     }
     each(path, annotations, |path, AuditAnnotation { key, value_expression: source }| {
         match policy.metadata.name.as_str() {
+            // Each fault repeats the name, which may be of any length.
+            _ if errors.is_full() => {}
             "" => errors.invalid(path.child("key"), key, "requires metadata.name be non-empty"),
             name => errors.format(path.child("key"), &format!("{name}/{key}"), names::qualified_name),
         }
@@ -247,4 +249,20 @@ fn annotations(path: FieldPath<'_>, policy: &Policy, compiler: &Compiler, errors
             errors.duplicate(path.child("key"), key);
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use keelson_apimachinery::meta::TypedObject;
+
+    use super::*;
+
+    #[test]
+    fn a_huge_name_is_not_repeated_for_every_annotation() {
+        let (mut policy, mut errors) = (Policy::named("x".repeat(300_000)), FieldErrors::new());
+        policy.spec.audit_annotations = vec![AuditAnnotation { key: "a".into(), ..AuditAnnotation::default() }; 100];
+        expressions(FieldPath::root("spec"), &policy, &HashSet::new(), &mut errors);
+        let bytes: usize = errors.iter().map(|error| error.to_string().len()).sum();
+        assert!((1 << 20..2 << 20).contains(&bytes), "{bytes}");
+    }
 }

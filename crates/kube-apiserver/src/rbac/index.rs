@@ -41,7 +41,8 @@ impl<T: AnyRole> Index for Roles<T> {
 pub(super) struct Binding {
     /// Empty for a ClusterRoleBinding.
     pub(super) namespace: String,
-    pub(super) name: String,
+    /// Shared by the entries of all its subjects, since it may be of any length.
+    pub(super) name: Arc<str>,
     pub(super) role: RoleRef,
     pub(super) subjects: Vec<Subject>,
 }
@@ -55,20 +56,24 @@ pub(super) struct Bindings<T>(HashMap<String, Scope>, PhantomData<T>);
 
 #[derive(Default)]
 struct Scope {
-    by_name: HashMap<String, Arc<Binding>>,
+    by_name: HashMap<Arc<str>, Arc<Binding>>,
     users: Mentions,
     groups: Mentions,
 }
 
 /// By the name of a user or group, then of the binding.
-type Mentions = HashMap<String, BTreeMap<String, Mention>>;
+type Mentions = HashMap<String, BTreeMap<Arc<str>, Mention>>;
 
 impl<T> Bindings<T> {
     /// The bindings in a namespace that apply to the user, each once. No other binding is looked at.
     pub(super) fn of(&self, user: &User, namespace: &str) -> Vec<Mention> {
         let Some(scope) = self.0.get(namespace) else { return Vec::new() };
         let lists = user.groups.iter().filter_map(|group| scope.groups.get(group)).chain(scope.users.get(&user.name));
-        let mut found: Vec<_> = lists.flat_map(BTreeMap::values).cloned().collect();
+        // An access review may name one group any number of times.
+        let mut lists = Vec::from_iter(lists);
+        lists.sort_unstable_by_key(|list| std::ptr::from_ref(*list));
+        lists.dedup_by_key(|list| std::ptr::from_ref(*list));
+        let mut found: Vec<_> = lists.into_iter().flat_map(BTreeMap::values).cloned().collect();
         found.sort_unstable_by(|(left, first), (right, second)| (&left.name, first).cmp(&(&right.name, second)));
         found.dedup_by(|(left, _), (right, _)| Arc::ptr_eq(left, right));
         found
@@ -94,7 +99,7 @@ impl<T: AnyBinding> Index for Bindings<T> {
     type Object = T;
 
     fn insert(&mut self, object: T) {
-        let (namespace, name) = (object.meta().namespace.clone(), object.meta().name.clone());
+        let (namespace, name) = (object.meta().namespace.clone(), Arc::<str>::from(&*object.meta().name));
         self.remove(&namespace, &name);
         let binding =
             Arc::new(Binding { namespace, name, role: object.role().clone(), subjects: object.subjects().into() });
@@ -104,11 +109,11 @@ impl<T: AnyBinding> Index for Bindings<T> {
                 mentions
                     .entry(who)
                     .or_default()
-                    .entry(binding.name.clone())
+                    .entry(Arc::clone(&binding.name))
                     .or_insert((Arc::clone(&binding), position));
             }
         }
-        scope.by_name.insert(binding.name.clone(), binding);
+        scope.by_name.insert(Arc::clone(&binding.name), binding);
     }
 
     fn remove(&mut self, namespace: &str, name: &str) {
@@ -126,5 +131,41 @@ impl<T: AnyBinding> Index for Bindings<T> {
         if scope.by_name.is_empty() {
             self.0.remove(namespace);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use keelson_api::rbac::v1::ClusterRoleBinding;
+    use keelson_apimachinery::meta::TypedObject;
+
+    use super::*;
+
+    fn index(names: &[&str], groups: &[&str]) -> Bindings<ClusterRoleBinding> {
+        let subject = |group: &&str| Subject { kind: "Group".into(), name: (*group).into(), ..Subject::default() };
+        let mut index = Bindings::default();
+        for name in names {
+            index.insert(ClusterRoleBinding {
+                subjects: groups.iter().map(subject).collect(),
+                ..TypedObject::named(*name)
+            });
+        }
+        index
+    }
+
+    #[test]
+    fn a_repeated_group_brings_its_bindings_once() {
+        let user = User { groups: ["x", "y"].repeat(1000).into_iter().map(Into::into).collect(), ..User::default() };
+        let found = index(&["a", "b"], &["x", "y"]).of(&user, "");
+        assert_eq!(Vec::from_iter(found.iter().map(|(binding, at)| (&*binding.name, *at))), [("a", 0), ("b", 0)]);
+        assert!(found.capacity() < 100, "each repeat was collected");
+    }
+
+    #[test]
+    fn the_name_of_a_binding_is_held_once_for_all_its_subjects() {
+        let index = index(&["a"], &["x", "y"]);
+        let scope = &index.0[""];
+        let keys = scope.groups.values().flat_map(BTreeMap::keys);
+        assert_eq!(keys.filter(|key| Arc::ptr_eq(key, &scope.by_name["a"].name)).count(), 2);
     }
 }

@@ -1,9 +1,10 @@
 //! A PodPreset adds variables and volumes to the new pods that it selects.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use async_trait::async_trait;
 use keelson_api::core::v1::{Container, Pod, PodSpec};
+use keelson_apimachinery::codec::json;
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
 use keelson_apimachinery::meta::{Object, TypedObject};
 use keelson_apimachinery::selector::Selector;
@@ -22,6 +23,8 @@ const PLURAL: &str = "podpresets";
 const EXCLUDE: &str = "podpreset.admission.kubernetes.io/exclude";
 /// Followed by the name of a preset that was applied. The value is that preset's `resourceVersion`.
 const APPLIED: &str = "podpreset.admission.kubernetes.io/podpreset-";
+/// A preset is copied into each container, so two small objects could otherwise fill the memory.
+const MAX_ADDED_BYTES: usize = 8 << 20;
 
 pub(super) fn is_served(config: &RuntimeConfig) -> bool {
     config.serves_removed(PodPreset::API_VERSION, PLURAL)
@@ -77,6 +80,9 @@ impl Admission for Injection {
         if presets.is_empty() {
             return Ok(());
         }
+        if adds_too_much(&presets, spec) {
+            return Err(request.forbidden(None, format_args!("its PodPresets add more than {MAX_ADDED_BYTES} bytes")));
+        }
         let mut injected = spec.clone();
         for preset in &presets {
             if let Err(what) = inject(&preset.spec, &mut injected) {
@@ -92,6 +98,11 @@ impl Admission for Injection {
     }
 }
 
+fn adds_too_much(presets: &[PodPreset], pod: &PodSpec) -> bool {
+    let bytes: usize = presets.iter().map(|preset| json::to_vec(&preset.spec).len()).sum();
+    bytes.saturating_mul(pod.init_containers.len() + pod.containers.len()) > MAX_ADDED_BYTES
+}
+
 /// The error is the name or path that the pod already uses for something else.
 fn inject(preset: &PodPresetSpec, pod: &mut PodSpec) -> Result<(), String> {
     merge(&mut pod.volumes, &preset.volumes, |volume| &volume.name)?;
@@ -99,8 +110,8 @@ fn inject(preset: &PodPresetSpec, pod: &mut PodSpec) -> Result<(), String> {
         merge(&mut container.env, &preset.env, |variable| &variable.name)?;
         missing(&container.volume_mounts, &preset.volume_mounts, |mount| &mount.name)?;
         merge(&mut container.volume_mounts, &preset.volume_mounts, |mount| &mount.mount_path)?;
-        let sources = Vec::from_iter(preset.env_from.iter().filter(|it| !container.env_from.contains(it)).cloned());
-        container.env_from.extend(sources);
+        let own: HashSet<_> = container.env_from.iter().map(|source| json::to_vec(source)).collect();
+        container.env_from.extend(preset.env_from.iter().filter(|it| !own.contains(&json::to_vec(*it))).cloned());
     }
     Ok(())
 }
@@ -120,4 +131,21 @@ fn missing<'a, T: PartialEq>(own: &[T], added: &'a [T], key: fn(&T) -> &String) 
         Some(same_key) => (!same_key.contains(&item)).then(|| Err(key(item).clone())),
     });
     judged.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use keelson_api::core::v1::EnvVar;
+
+    use super::*;
+
+    #[test]
+    fn a_large_preset_is_not_copied_into_many_containers() {
+        let mut presets = [PodPreset::default()];
+        presets[0].spec.env.push(EnvVar { name: "A".into(), value: "x".repeat(100_000), ..EnvVar::default() });
+        for (count, is_refused) in [(10, false), (100, true)] {
+            let pod = PodSpec { containers: vec![Container::default(); count], ..PodSpec::default() };
+            assert_eq!(adds_too_much(&presets, &pod), is_refused, "{count}");
+        }
+    }
 }

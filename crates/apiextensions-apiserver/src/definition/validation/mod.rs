@@ -134,7 +134,8 @@ fn validate_stored_versions(definition: &CustomResourceDefinition, errors: &mut 
     let mut defined = HashSet::new();
     for version in &definition.spec.versions {
         let is_repeat = !defined.insert(&version.name);
-        if version.storage && (is_repeat || !positions.contains_key(&version.name)) {
+        // Each fault repeats the whole list.
+        if version.storage && (is_repeat || !positions.contains_key(&version.name)) && !errors.is_full() {
             errors.invalid(path, stored, format_args!("must have the storage version {}", version.name));
         }
     }
@@ -144,5 +145,22 @@ fn validate_stored_versions(definition: &CustomResourceDefinition, errors: &mut 
              a storage migration ensures no data remains persisted in {name} and removes {name} from status.storedVersions"
         );
         errors.invalid(path.index(index), name, detail);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use keelson_api::apiextensions::v1::CustomResourceDefinitionVersion as Version;
+
+    use super::*;
+
+    #[test]
+    fn huge_stored_versions_are_not_repeated_for_every_version() {
+        let (mut definition, mut errors) = (CustomResourceDefinition::default(), FieldErrors::new());
+        definition.spec.versions = vec![Version { name: "x".repeat(300_000), storage: true, ..Version::default() }];
+        definition.status.stored_versions = vec![definition.spec.versions[0].name.clone()];
+        definition.spec.versions.extend(vec![Version { name: "v1".into(), storage: true, ..Version::default() }; 100]);
+        validate_stored_versions(&definition, &mut errors);
+        assert_eq!(errors.len(), 4);
     }
 }

@@ -63,10 +63,10 @@ pub(super) fn require_amounts(pod: &Pod, tracked: &[&str]) -> Result<(), String>
         return Ok(());
     }
     let mut missing = BTreeMap::<_, Vec<_>>::new();
-    for name in tracked {
+    for name in tracked.iter().filter(|name| is_cpu_or_memory(limited(name).1)) {
         let (side, resource) = limited(name);
         for container in pod.spec.containers.iter().chain(&pod.spec.init_containers) {
-            if is_cpu_or_memory(resource) && !side.of(&container.resources).contains_key(resource) {
+            if !side.of(&container.resources).contains_key(resource) {
                 missing.entry(name).or_default().push(container.name.as_str());
             }
         }

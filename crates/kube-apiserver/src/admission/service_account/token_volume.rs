@@ -5,6 +5,7 @@ use keelson_api::core::v1::{
     ObjectFieldSelector, PodSpec, ProjectedVolumeSource, ServiceAccountTokenProjection, Volume, VolumeMount,
     VolumeProjection, VolumeSource,
 };
+use keelson_apimachinery::names::MAX_SUBDOMAIN_LENGTH;
 use keelson_apiserver::registry::generate_name;
 
 const NAME_PREFIX: &str = "kube-api-access-";
@@ -14,7 +15,9 @@ const TOKEN_SECONDS: i64 = 3607;
 
 /// Mounts the token in each container that has nothing at its path.
 pub(super) fn mount(spec: &mut PodSpec) {
-    let existing = spec.volumes.iter().find(|volume| volume.name.starts_with(NAME_PREFIX));
+    // The pod is not validated yet, and the name is copied into each container.
+    let is_token = |name: &str| name.starts_with(NAME_PREFIX) && name.len() <= MAX_SUBDOMAIN_LENGTH;
+    let existing = spec.volumes.iter().find(|volume| is_token(&volume.name));
     let name = existing.map_or_else(|| generate_name(NAME_PREFIX), |volume| volume.name.clone());
     let mut is_mounted = false;
     for container in spec.init_containers.iter_mut().chain(&mut spec.containers) {
@@ -57,4 +60,22 @@ fn sources() -> Vec<VolumeProjection> {
             ..Default::default()
         },
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use keelson_api::core::v1::Container;
+
+    use super::*;
+
+    #[test]
+    fn a_huge_name_of_a_volume_is_not_copied_into_each_container() {
+        for (suffix, is_reused) in [(5, true), (1000, false)] {
+            let name = format!("{NAME_PREFIX}{}", "x".repeat(suffix));
+            let volumes = vec![Volume { name: name.clone(), ..Volume::default() }];
+            let mut spec = PodSpec { volumes, containers: vec![Container::default()], ..PodSpec::default() };
+            mount(&mut spec);
+            assert_eq!(spec.containers[0].volume_mounts[0].name == name, is_reused, "{suffix}");
+        }
+    }
 }

@@ -8,6 +8,9 @@ use keelson_apimachinery::meta::{LabelSelector, LabelSelectorRequirement};
 
 use crate::checks::lists::each;
 
+/// Far beyond a valid label. The labels are not validated yet, and a value is copied for each key that names it.
+const MAX_COPIED_BYTES: usize = 256;
+
 pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub(super) const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
@@ -66,7 +69,7 @@ fn require(
 ) {
     let Some(selector) = selector else { return };
     selector.match_expressions.extend(keys.iter().filter_map(|key| {
-        let values = vec![labels.get(key)?.clone()];
+        let values = vec![labels.get(key).filter(|value| value.len() <= MAX_COPIED_BYTES)?.clone()];
         Some(LabelSelectorRequirement { key: key.clone(), operator: operator.into(), values })
     }));
 }
@@ -76,4 +79,18 @@ pub(crate) fn differ_only_in_nodes(a: Option<&Affinity>, b: Option<&Affinity>) -
     let of_pods =
         |affinity: Option<&Affinity>| affinity.map(|it| (it.pod_affinity.clone(), it.pod_anti_affinity.clone()));
     of_pods(a).unwrap_or_default() == of_pods(b).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_huge_label_is_not_copied_for_each_key_that_names_it() {
+        let labels = BTreeMap::from([("huge".into(), "x".repeat(1000)), ("app".into(), "web".into())]);
+        let mut selector = Some(Box::default());
+        require(&mut selector, "In", &["huge", "app", "huge"].map(String::from), &labels);
+        let wanted = LabelSelectorRequirement { key: "app".into(), operator: "In".into(), values: vec!["web".into()] };
+        assert_eq!(selector.unwrap().match_expressions, [wanted]);
+    }
 }

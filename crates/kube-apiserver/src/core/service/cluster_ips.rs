@@ -168,7 +168,8 @@ fn infer_families(spec: &mut ServiceSpec, available: &[&str], errors: &mut Field
     for (index, family) in families.enumerate().skip(spec.ip_families.len()) {
         if available.contains(&family) {
             spec.ip_families.push(family.into());
-        } else {
+        } else if !errors.is_full() {
+            // Each fault repeats the whole list.
             let detail = format!("{family} is not configured on this cluster");
             errors.invalid(IPS.index(index), &spec.cluster_ips, detail);
         }
@@ -184,4 +185,17 @@ fn require_available(spec: &ServiceSpec, available: &[&str], errors: &mut FieldE
             errors.invalid(path, family, "not configured on this cluster");
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_list_of_addresses_is_not_repeated_for_each_of_them() {
+        let mut spec = ServiceSpec { cluster_ips: vec!["::1".into(); 10_000], ..ServiceSpec::default() };
+        let mut errors = FieldErrors::new();
+        infer_families(&mut spec, &[IPV4], &mut errors);
+        assert!((1..50).contains(&errors.len()), "{}", errors.len());
+    }
 }

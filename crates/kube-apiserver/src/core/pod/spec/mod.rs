@@ -148,3 +148,26 @@ fn ready_to_run(path: FieldPath<'_>, spec: &PodSpec, errors: &mut FieldErrors) {
         }
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use keelson_apimachinery::codec::json;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_huge_name_is_not_repeated_for_every_volume_or_claim() {
+        let huge = "x".repeat(300_000);
+        let volumes = Vec::from_iter((0..100).map(|number| json!({"name": format!("v{number}"), "ephemeral": {}})));
+        let containers = json!([{"resources": {"claims": vec![json!({"name": "other"}); 100]}}]);
+        for spec in [json!({"volumes": volumes}), json!({"resourceClaims": [{"name": huge}], "containers": containers})]
+        {
+            let (spec, mut errors): (PodSpec, _) = (json::from_value(&spec).unwrap(), FieldErrors::new());
+            let pod = ObjectMeta { name: huge.clone(), ..ObjectMeta::default() };
+            validate(FieldPath::root("spec"), &spec, Some(&pod), PodPolicy { allow_privileged: false }, &mut errors);
+            let bytes: usize = errors.iter().map(|error| error.to_string().len()).sum();
+            assert!((1 << 20..2 << 20).contains(&bytes), "{bytes}");
+        }
+    }
+}

@@ -78,7 +78,8 @@ fn used_claims(path: FieldPath<'_>, claims: &[ResourceClaim], pod: &Surroundings
                 errors.duplicate(path, name);
             }
         }
-        if !pod.claims.contains(&name) {
+        // Each fault repeats the declared names, which may be of any length.
+        if !pod.claims.contains(&name) && !errors.is_full() {
             errors.push(FieldError::new(ErrorType::NotFound, path, declared_claims(pod.spec)).with_value(name));
         }
     });

@@ -65,7 +65,8 @@ fn derived_names(path: FieldPath<'_>, volume: &Volume, pod_name: Option<&str>, e
     if sources.iscsi.as_deref().is_some_and(|source| iscsi(source).overflows_interface_name(name)) {
         errors.invalid(path, name, ISCSI_NAME_TOO_LONG);
     }
-    if let Some(pod_name) = pod_name.filter(|_| sources.ephemeral.is_some() && !name.is_empty()) {
+    // Each fault repeats the name of the pod, which may be of any length.
+    if let Some(pod_name) = pod_name.filter(|_| sources.ephemeral.is_some() && !name.is_empty() && !errors.is_full()) {
         let claim = format!("{pod_name}-{name}");
         for message in names::dns1123_subdomain(&claim) {
             errors.invalid(path, name, format_args!("PVC name {}: {message}", quote(&claim)));

@@ -7,9 +7,13 @@ use std::ops::Bound;
 use keelson_api::core::v1::{DownwardAPIVolumeFile, KeyToPath, Volume, VolumeProjection, VolumeSource};
 use keelson_apimachinery::field::FieldPath;
 use keelson_apimachinery::go_format::quote;
+use keelson_apimachinery::names::MAX_SUBDOMAIN_LENGTH;
 
 use crate::checks::lists::each;
 use crate::core::persistent_volume_claim;
+
+/// No file has a longer path, and comparing one takes a look for each of its directories.
+const MAX_PATH_BYTES: usize = 4096;
 
 pub(super) fn warn(path: FieldPath<'_>, volumes: &[Volume], warnings: &mut Vec<String>) {
     each(path, volumes, |path, Volume { volume_source: source, .. }| {
@@ -47,7 +51,8 @@ struct Origin<'a>(&'static str, Option<&'a str>);
 impl Display for Origin<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.0)?;
-        self.1.map_or(Ok(()), |name| write!(f, " {}", quote(name)))
+        // Validation lets a name of any length through, and every warning repeats it.
+        self.1.map_or(Ok(()), |name| write!(f, " {}", quote(&name[..name.floor_char_boundary(MAX_SUBDOMAIN_LENGTH)])))
     }
 }
 
@@ -62,6 +67,9 @@ struct Files<'a> {
 impl<'a> Files<'a> {
     fn add(&mut self, file: &'a str, origin: Option<Origin<'a>>, warnings: &mut Vec<String>) {
         let file = file.trim_end_matches('/');
+        if file.len() > MAX_PATH_BYTES {
+            return;
+        }
         if let Some((other, other_origin)) = self.overlapping(file) {
             let describe = |file, origin: Option<Origin<'_>>| match origin {
                 Some(origin) => format!("{} ({origin})", quote(file)),
@@ -136,5 +144,18 @@ fn add_projection<'a>(files: &mut Files<'a>, projection: &'a VolumeProjection, w
     }
     if let Some(token) = &projection.service_account_token {
         add(&token.path, Origin("ServiceAccountToken", None));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn huge_names_and_paths_are_not_repeated_in_warnings() {
+        let (name, path, mut warnings) = ("x".repeat(10_000), "a/".repeat(10_000), Vec::new());
+        let mut files = Files { volume: "v", kind: Origin("Secret", Some(&name)), known: BTreeMap::new() };
+        ["b", "b", &path, &path].into_iter().for_each(|file| files.add(file, None, &mut warnings));
+        assert_eq!(warnings, [format!(r#"volume "v" (Secret "{}"): overlapping paths: "b" with "b""#, &name[..253])]);
     }
 }
