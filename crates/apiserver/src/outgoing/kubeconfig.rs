@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -117,7 +118,7 @@ impl File {
         if !cluster.proxy_url.is_empty() {
             return Err("proxy-url is not supported".into());
         }
-        let url = url::Url::parse(&cluster.server).map_err(|error| format!("the server is not a URL: {error}"))?;
+        let mut url = url::Url::parse(&cluster.server).map_err(|error| format!("the server is not a URL: {error}"))?;
         let authorities = self.bytes(&cluster.certificate_authority_data, &cluster.certificate_authority)?;
         let is_encrypted = match url.scheme() {
             "https" => true,
@@ -130,9 +131,10 @@ impl File {
             server_name: cluster.tls_server_name.clone(),
             insecure: cluster.insecure_skip_tls_verify || !is_encrypted,
         };
+        let in_url = take_user(&mut url);
         let webhook = Webhook::new(WebhookAddress::Url(url.into()), tls)?;
-        // As client-go, send no password or token in the clear.
-        match credentials.authorization.filter(|_| is_encrypted) {
+        // As client-go, send none of the user's passwords or tokens in the clear.
+        match credentials.authorization.filter(|_| is_encrypted).or(in_url) {
             Some(authorization) => webhook.with_authorization(&authorization),
             None => Ok(webhook),
         }
@@ -146,9 +148,8 @@ impl File {
         let key = self.bytes(&user.client_key_data, &user.client_key)?;
         let token_in_file = String::from_utf8(self.bytes("", &user.token_file)?)?;
         let token = [token_in_file.trim(), &user.token].into_iter().find(|token| !token.is_empty());
-        let basic =
-            (!user.username.is_empty()).then(|| STANDARD.encode(format!("{}:{}", user.username, user.password)));
-        let authorization = token.map(|token| format!("Bearer {token}")).or(basic.map(|pair| format!("Basic {pair}")));
+        let password = (!user.username.is_empty()).then(|| basic(user.username.as_bytes(), user.password.as_bytes()));
+        let authorization = token.map(|token| format!("Bearer {token}")).or(password);
         Ok(Credentials { identity: (!chain.is_empty()).then_some((chain, key)), authorization })
     }
 
@@ -163,4 +164,34 @@ impl File {
 
 fn find<'a>(list: &'a [Named], what: &str, name: &str) -> Result<&'a Named, String> {
     list.iter().find(|item| item.name == name).ok_or_else(|| format!("it has no {what} named {name:?}"))
+}
+
+fn basic(name: &[u8], password: &[u8]) -> String {
+    format!("Basic {}", STANDARD.encode([name, password].join(&b':')))
+}
+
+/// Moves a name and a password from the URL, which errors quote, into the value of an `Authorization` header.
+fn take_user(url: &mut url::Url) -> Option<String> {
+    let [name, password] =
+        [url.username(), url.password().unwrap_or_default()].map(|part| Vec::from_iter(percent_decode_str(part)));
+    url.set_password(None).and_then(|()| url.set_username("")).ok()?;
+    (!name.is_empty() || !password.is_empty()).then(|| basic(&name, &password))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_in_the_url_is_sent_in_a_header_and_not_quoted() {
+        for (server, authorization) in [
+            ("https://ann:p%40ss@127.0.0.1:1/audit", Some("Basic YW5uOnBAc3M=")),
+            ("https://ann@127.0.0.1:1/audit", Some("Basic YW5uOg==")),
+            ("https://127.0.0.1:1/audit", None),
+        ] {
+            let mut url = url::Url::parse(server).unwrap();
+            assert_eq!(take_user(&mut url).as_deref(), authorization, "{server}");
+            assert_eq!(url.as_str(), "https://127.0.0.1:1/audit");
+        }
+    }
 }
