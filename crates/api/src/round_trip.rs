@@ -8,8 +8,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::core::v1::{Event, Pod, Secret};
-use crate::rbac::v1::Role;
 use crate::generated::KINDS;
+use crate::rbac::v1::Role;
 
 /// Lists, maps and pointers stay empty below this depth, which ends the types that contain themselves.
 const DEEPEST: usize = 10;

@@ -19,6 +19,7 @@ extern crate self as keelson_apimachinery;
 pub mod codec;
 pub mod duration;
 pub mod field;
+#[doc(hidden)]
 pub mod go_format;
 pub mod jsonpath;
 pub mod managed_fields;

@@ -84,6 +84,7 @@ impl Context {
 
     /// Whether this updates an object that nothing can have acted on yet. Fields that are otherwise fixed may then
     /// change, so admission has to judge them again.
+    #[doc(hidden)]
     pub fn is_initializing(&self) -> bool {
         self.notes.attached() == Some(Initializing(true))
     }

@@ -49,6 +49,7 @@ impl GroupVersion {
     }
 
     /// Whether Kubernetes has removed it.
+    #[doc(hidden)]
     pub fn is_removed(&self) -> bool {
         self.endpoints.iter().all(|endpoint| endpoint.is_removed)
     }
@@ -99,6 +100,7 @@ impl Server {
 
     /// Serves a resource or one of its subresources at removed versions too, if this server has it. `with_versions`
     /// adds them to the kind of its objects.
+    #[doc(hidden)]
     pub fn serve_removed(
         &self,
         resource: &GroupResource,
@@ -163,6 +165,7 @@ impl Server {
     }
 
     /// On the head of a chain, replaces the ranks of group versions and the other servers that have some of them.
+    #[doc(hidden)]
     pub fn register(&self, registrations: Registrations) {
         *self.registrations.write() = Arc::new(registrations);
     }

@@ -29,6 +29,7 @@ pub struct Policies {
     /// Changes and checks what they write. By default, nothing does.
     pub admission: Arc<dyn Admission>,
     /// Stands around the verbs of every endpoint. By default, nothing does.
+    #[doc(hidden)]
     pub interceptor: Option<Arc<dyn Interceptor>>,
     /// How long a request other than a watch or a stream may take. By default, a minute.
     pub request_timeout: Duration,
@@ -38,8 +39,10 @@ pub struct Policies {
     pub max_in_flight: (usize, usize),
     /// Whether those seats together are shared out by the chain's FlowSchemas and PriorityLevelConfigurations. By
     /// default they are plain bounds.
+    #[doc(hidden)]
     pub priority_and_fairness: bool,
     /// Whether a Service is reached at one of its endpoints. By default it is reached at its cluster IP.
+    #[doc(hidden)]
     pub routes_to_endpoints: bool,
     /// Records who did what. By default, nothing does.
     pub auditor: Option<Arc<Auditor>>,

@@ -33,6 +33,7 @@ mod memory;
 mod snapshot;
 mod storage;
 
+#[doc(hidden)]
 pub use cache::{
     Cache, Change, Filter, Freshness, Indexed, Indexer, Item, ListRequest, Mark, Packed, Page, WatchEvent,
     WatchRequest, WatchStart, Watcher,

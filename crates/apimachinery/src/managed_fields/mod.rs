@@ -26,6 +26,7 @@ use std::mem::replace;
 
 pub use manager::FieldManager;
 pub use reset::ResetFields;
+#[doc(hidden)]
 pub use scale::{from_scale, to_scale};
 
 use self::element::Element;
@@ -54,12 +55,14 @@ fn unowned_part(fields: &FieldSet) -> FieldSet {
 }
 
 /// Whether every entry is well-formed.
+#[doc(hidden)]
 pub fn is_decodable(entries: &[ManagedFieldsEntry]) -> bool {
     owners::decode(entries).is_some()
 }
 
 /// Gives `new` the entries of `old` if the two objects differ in nothing but the times of those entries, so that a
 /// write which changes nothing else is no change. Both must have the same version.
+#[doc(hidden)]
 pub fn keep_times_if_unchanged(new: &mut dyn Object, old: &dyn Object) {
     fn timeless(entry: &ManagedFieldsEntry) -> impl PartialEq {
         (&entry.manager, &entry.operation, &entry.api_version, &entry.subresource, &entry.fields_v1)

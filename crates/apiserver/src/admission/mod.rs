@@ -76,11 +76,10 @@ impl Attributes<'_> {
 }
 
 /// A namespace that another server has only just created may be missing from the cache.
-async fn find_namespace(context: &Context, name: &str) -> Result<Namespace> {
-    let namespaces = context.client().api::<Namespace>();
-    match namespaces.clone().cached().find("", name).await? {
+async fn find_namespace(context: &Context, name: &str) -> Result<Arc<Namespace>> {
+    match context.client().peek("", name).await? {
         Some(namespace) => Ok(namespace),
-        None => namespaces.get("", name).await,
+        None => context.client().api().get("", name).await.map(Arc::new),
     }
 }
 

@@ -16,14 +16,17 @@ use super::{StartError, flags};
 pub struct StorageOptions {
     /// Keep objects in the embedded store, in this folder
     #[arg(long, value_name = "DIR")]
+    #[doc(hidden)]
     pub data_dir: Option<PathBuf>,
 
     /// Keep objects in memory, and lose them on exit
     #[arg(long)]
+    #[doc(hidden)]
     pub in_memory: bool,
 
     /// Keep objects in the etcd that has these client URLs
     #[arg(long, value_name = "URL,...", value_delimiter = ',', action = clap::ArgAction::Append)]
+    #[doc(hidden)]
     pub etcd_servers: Vec<String>,
 
     /// What all keys in etcd begin with

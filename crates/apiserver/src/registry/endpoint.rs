@@ -67,8 +67,10 @@ pub struct Endpoint {
     /// The warning that every request to it gets.
     pub deprecation: Option<String>,
     /// Whether Kubernetes has removed its version.
+    #[doc(hidden)]
     pub is_removed: bool,
     /// If it is served at any removed version, all its versions, today's first.
+    #[doc(hidden)]
     pub siblings: Arc<[Sibling]>,
     pub(crate) field_annotation: Option<&'static str>,
     /// For a kind without a Rust type, gives the schema of its objects as it is published.

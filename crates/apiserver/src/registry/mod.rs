@@ -23,6 +23,7 @@ pub use endpoint::{Endpoint, Names, SchemaForm};
 pub use hooks::{Hooks, Transaction};
 pub use keelson_apimachinery::managed_fields::ResetFields;
 pub(crate) use proposal::{Change, PatchType, admit_connect};
+#[doc(hidden)]
 pub use removed::{Amendment, RemovedVersion, Sibling};
 pub use resource::{Propagation, Resource};
 pub use scale::Scalable;

@@ -3,11 +3,12 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use keelson_apimachinery::meta::{Object, TypedObject};
-use keelson_storage::{Freshness, Item};
+use keelson_storage::{Freshness, Item, ListRequest};
 use parking_lot::Mutex;
 
-use super::{Encoded, storage_error, wrong_type};
+use super::{Encoded, Endpoint, storage_error, wrong_type};
 use crate::Result;
 use crate::client::Client;
 
@@ -15,24 +16,24 @@ const SLOTS: usize = 32;
 /// A larger object is decoded every time.
 const MAX_KEPT_BYTES: usize = 8 << 10;
 
-type Slot = Option<(Arc<Item>, Arc<dyn Any + Send + Sync>)>;
+type Slot = Option<(Arc<Item>, Arc<dyn Object>)>;
 
 /// Decoded objects of one collection. Each has one place, by its revision, and takes that from any other.
 #[derive(Default)]
 pub(super) struct Peeked(Mutex<Vec<Slot>>);
 
 impl Peeked {
-    fn get<T: Object>(&self, item: &Arc<Item>) -> Option<Arc<T>> {
+    fn get(&self, item: &Arc<Item>, api_version: &str) -> Option<Arc<dyn Object>> {
         let slots = self.0.lock();
         let (known, object) = slots.get(place(item))?.as_ref()?;
-        Arc::ptr_eq(known, item).then(|| Arc::clone(object).downcast().ok())?
+        (Arc::ptr_eq(known, item) && object.types().api_version == api_version).then(|| Arc::clone(object))
     }
 
-    fn keep<T: Object>(&self, item: Arc<Item>, object: &Arc<T>) {
+    fn keep(&self, item: Arc<Item>, object: &Arc<dyn Object>) {
         if item.bytes().len() <= MAX_KEPT_BYTES {
             let (mut slots, place) = (self.0.lock(), place(&item));
             slots.resize(SLOTS, None);
-            slots[place] = Some((item, Arc::clone(object) as _));
+            slots[place] = Some((item, Arc::clone(object)));
         }
     }
 }
@@ -41,20 +42,50 @@ fn place(item: &Item) -> usize {
     item.revision() as usize % SLOTS
 }
 
+/// Reads of whatever the cache has, which may lack another server's writes. An object is usually decoded only once.
+#[doc(hidden)]
 impl Client {
-    /// An object as the cache has it, which may lack another server's writes. It is usually decoded only once.
+    /// An object, if it exists.
     pub async fn peek<T: TypedObject>(&self, namespace: &str, name: &str) -> Result<Option<Arc<T>>> {
-        let endpoint = self.endpoint_of(T::API_VERSION, T::KIND)?;
-        let collection = &endpoint.store()?.collection;
-        let key = collection.key(if endpoint.namespaced { namespace } else { "" }, name)?;
-        let Some(item) = collection.cache.get(&key, Freshness::Any).await.map_err(storage_error)? else {
-            return Ok(None);
-        };
-        if let Some(known) = collection.peeked.get(&item) {
-            return Ok(Some(known));
-        }
-        let object: Arc<T> = endpoint.decode(&Encoded::from(&*item)).await?.downcast().ok_or_else(wrong_type)?.into();
-        collection.peeked.keep(item, &object);
-        Ok(Some(object))
+        self.endpoint_of(T::API_VERSION, T::KIND)?.peek(namespace, Some(name)).await?.pop().map(cast).transpose()
+    }
+
+    /// The objects of a namespace or, given `""`, of the cluster.
+    pub async fn peek_all<T: TypedObject>(&self, namespace: &str) -> Result<Vec<Arc<T>>> {
+        self.endpoint_of(T::API_VERSION, T::KIND)?.peek(namespace, None).await?.into_iter().map(cast).collect()
+    }
+}
+
+fn cast<T: Object>(object: Arc<dyn Object>) -> Result<Arc<T>> {
+    (object as Arc<dyn Any + Send + Sync>).downcast().map_err(|_| wrong_type())
+}
+
+impl Endpoint {
+    fn peek<'a>(&'a self, namespace: &'a str, name: Option<&'a str>) -> BoxFuture<'a, Result<Vec<Arc<dyn Object>>>> {
+        Box::pin(async move {
+            let (collection, freshness) = (&self.store()?.collection, Freshness::Any);
+            let namespace = if self.namespaced { namespace } else { "" };
+            let items = match name {
+                Some(name) => {
+                    collection.cache.get(&collection.key(namespace, name)?, freshness).await.map(Vec::from_iter)
+                }
+                None => {
+                    let all =
+                        ListRequest { prefix: collection.prefix_in(namespace)?, freshness, ..ListRequest::default() };
+                    collection.cache.list(all).await.map(|page| page.items)
+                }
+            };
+            let mut objects = Vec::new();
+            for item in items.map_err(storage_error)? {
+                match collection.peeked.get(&item, &self.body.api_version) {
+                    Some(known) => objects.push(known),
+                    None => {
+                        let decoded = self.decode(&Encoded::from(&*item)).await?;
+                        collection.peeked.keep(item, objects.push_mut(decoded.into()));
+                    }
+                }
+            }
+            Ok(objects)
+        })
     }
 }

@@ -41,11 +41,13 @@ pub struct Sibling {
 
 impl Endpoint {
     /// The resource as its path names it. At a removed version, its group may not be that of [`Endpoint::resource`].
+    #[doc(hidden)]
     pub fn requested_resource(&self) -> GroupResource {
         GroupResource::new(split_api_version(&self.api_version).0, &self.resource.resource)
     }
 
     /// Every name of its resource, today's first.
+    #[doc(hidden)]
     pub fn resource_names(&self) -> Vec<GroupResource> {
         let mut names = vec![self.resource.clone()];
         for sibling in &*self.siblings {

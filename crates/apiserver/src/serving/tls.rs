@@ -16,6 +16,7 @@ use super::{Certificate, Certificates, IdentityError, Source};
 
 /// The cryptography behind all of Keelson's TLS. It is passed to rustls each time, and never installed for the process.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly and with only a C compiler")]
+#[doc(hidden)]
 pub fn crypto_provider() -> Arc<CryptoProvider> {
     Arc::new(ring::default_provider())
 }

@@ -200,6 +200,20 @@ async fn an_apply_is_shown_as_the_create_or_update_that_it_is() {
 }
 
 #[tokio::test]
+async fn the_delete_of_a_collection_goes_in_order_and_stops_at_a_refusal() {
+    let (server, mock) = start().await;
+    for name in ["a", "b", "c"] {
+        server.post(MAPS, &json!({"metadata": {"name": name, "labels": {"letter": name}}})).await.ok();
+    }
+    let only_b = json!({"objectSelector": {"matchLabels": {"letter": "b"}}});
+    configure(&server, VALIDATING, &[hook(&mock, "teapot", only_b)]).await;
+    assert_eq!(server.delete(&format!("{MAPS}?labelSelector=letter")).await.code, 418);
+    let left = server.get(&format!("{MAPS}?labelSelector=letter")).await.ok();
+    let names = left["items"].as_array().unwrap().iter().map(|item| text(&item["metadata"]["name"]));
+    assert_eq!(Vec::from_iter(names), ["b", "c"]);
+}
+
+#[tokio::test]
 async fn a_delete_shows_the_grace_period_that_a_pod_gets() {
     let (server, mock) = start().await;
     server.post("/api/v1/namespaces/default/serviceaccounts", &json!({"metadata": {"name": "web"}})).await.ok();

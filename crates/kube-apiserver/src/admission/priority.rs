@@ -7,7 +7,7 @@ use keelson_apimachinery::meta::Object;
 use keelson_apiserver::Result;
 use keelson_apiserver::admission::{Admission, Attributes, Operation};
 
-use super::request::{find, list, typed, typed_mut, writes};
+use super::request::{find, typed, typed_mut, writes};
 
 pub(super) struct Priority;
 
@@ -67,6 +67,10 @@ impl Admission for Priority {
 
 /// Two creates may race to be the default, and then the lower one counts.
 async fn default_class(request: &Attributes<'_>) -> Result<Option<PriorityClass>> {
-    let classes = list::<PriorityClass>(request, "").await?;
-    Ok(classes.into_iter().filter(|class| class.global_default).min_by_key(|class| class.value))
+    let classes = request.context.client().peek_all::<PriorityClass>("").await?;
+    Ok(classes
+        .iter()
+        .filter(|class| class.global_default)
+        .min_by_key(|class| class.value)
+        .map(|class| (**class).clone()))
 }

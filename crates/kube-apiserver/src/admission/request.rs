@@ -1,6 +1,7 @@
 //! What the plugins ask of a request, and of the objects around it.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use keelson_api::core::v1::PodSpec;
 use keelson_apimachinery::meta::{Object, TypedObject};
@@ -39,20 +40,29 @@ pub(super) fn images(spec: &PodSpec) -> impl Iterator<Item = &String> {
 
 /// An object from the cache or, since another server may only just have created it, from the store.
 pub(super) async fn find<T: TypedObject>(request: &Attributes<'_>, namespace: &str, name: &str) -> Result<Option<T>> {
+    Ok(find_shared(request, namespace, name).await?.map(Arc::unwrap_or_clone))
+}
+
+/// The same without a copy.
+pub(super) async fn find_shared<T: TypedObject>(
+    request: &Attributes<'_>,
+    namespace: &str,
+    name: &str,
+) -> Result<Option<Arc<T>>> {
     // What cannot be a name names nothing. Validation will say why.
     if name.is_empty() || !keelson_apimachinery::names::path_segment_name(name).is_empty() {
         return Ok(None);
     }
-    let objects = request.context.client().api::<T>();
-    match objects.clone().cached().find(namespace, name).await? {
+    let client = request.context.client();
+    match client.peek(namespace, name).await? {
         Some(object) => Ok(Some(object)),
-        None => objects.find(namespace, name).await,
+        None => Ok(client.api().find(namespace, name).await?.map(Arc::new)),
     }
 }
 
 /// The cached objects of a namespace or, given `""`, of the cluster.
 pub(crate) async fn list<T: TypedObject>(request: &Attributes<'_>, namespace: &str) -> Result<Vec<T>> {
-    request.context.client().api::<T>().cached().list(namespace).await
+    Ok(request.context.client().peek_all(namespace).await?.into_iter().map(Arc::unwrap_or_clone).collect())
 }
 
 /// The name of the class that is marked as the default. Of several, the newest wins, so that a default can be

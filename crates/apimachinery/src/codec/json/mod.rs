@@ -13,6 +13,7 @@ use serde::de::DeserializeSeed;
 use serde_json::Value;
 pub(crate) use text::compact;
 pub use text::indent;
+#[doc(hidden)]
 pub use transcode::{Transcoder, transcode};
 pub use write::write;
 pub(crate) use write::{escaped, write_node};

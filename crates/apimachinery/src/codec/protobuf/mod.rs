@@ -1,6 +1,7 @@
 //! Protobuf as upstream reads and writes it, and the envelope in which it travels.
 
 mod read;
+#[doc(hidden)]
 pub mod wire;
 mod write;
 
@@ -57,6 +58,7 @@ pub fn to_vec(api_version: &str, kind: &str, value: &dyn Struct) -> Vec<u8> {
 }
 
 /// Appends what precedes the message, which is field 2 of the envelope. For writers that stream the message.
+#[doc(hidden)]
 pub fn write_envelope_head(api_version: &str, kind: &str, out: &mut Vec<u8>) {
     out.extend_from_slice(MAGIC);
     wire::write_message(1, out, |out| {
@@ -66,6 +68,7 @@ pub fn write_envelope_head(api_version: &str, kind: &str, out: &mut Vec<u8>) {
 }
 
 /// Appends what follows the message: an empty content encoding and content type.
+#[doc(hidden)]
 pub fn write_envelope_tail(out: &mut Vec<u8>) {
     wire::write_bytes(3, b"", out);
     wire::write_bytes(4, b"", out);

@@ -102,7 +102,8 @@ impl<'a> Case<'a> {
         if let Some(namespace) = &self.namespace {
             return Ok(Arc::clone(namespace));
         }
-        let mut namespace = crate::admission::find_namespace(self.request.context, self.namespace_name()).await?;
+        let namespace = crate::admission::find_namespace(self.request.context, self.namespace_name()).await?;
+        let mut namespace = Arc::unwrap_or_clone(namespace);
         (namespace.types, namespace.metadata.managed_fields, namespace.metadata.owner_references) = Default::default();
         Ok(Arc::clone(self.namespace.insert(Arc::new(namespace))))
     }

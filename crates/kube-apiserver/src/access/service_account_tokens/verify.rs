@@ -70,16 +70,16 @@ impl ServiceAccountTokens {
     }
 
     async fn require<T: TypedObject>(&self, namespace: &str, wanted: &Reference) -> Result<(), Refusal> {
-        let is_alive = |object: T| {
+        let is_alive = |object: &T| {
             let overdue = object.meta().deletion_timestamp.map(|due| Timestamp::now().duration_since(due.timestamp()));
             object.meta().uid == wanted.uid && overdue.is_none_or(|overdue| overdue <= LEEWAY)
         };
         // What another server has only just created may be missing from the cache.
-        let api = self.client.api::<T>();
-        for api in [api.clone().cached(), api] {
-            if api.find(namespace, &wanted.name).await.map_err(Refusal::new)?.is_some_and(is_alive) {
-                return Ok(());
-            }
+        let (client, name) = (&self.client, &wanted.name);
+        if client.peek(namespace, name).await.map_err(Refusal::new)?.is_some_and(|object| is_alive(&object))
+            || client.api().find(namespace, name).await.map_err(Refusal::new)?.is_some_and(|object| is_alive(&object))
+        {
+            return Ok(());
         }
         Err(Refusal::new(format_args!("service account token has been invalidated: its {} is gone", T::KIND)))
     }

@@ -14,7 +14,7 @@ use keelson_apiserver::admission::{Admission, Attributes, Operation};
 pub(super) use self::configuration::Configuration;
 use self::configuration::Exemptions;
 use self::policy::{LABEL_PREFIX, Policy};
-use super::request::{find, images, typed};
+use super::request::{find_shared, images, typed};
 
 mod baseline;
 mod configuration;
@@ -70,7 +70,7 @@ impl PodSecurity {
             annotate("exempt", reason.into());
             return Ok(());
         }
-        let Some(namespace) = find::<Namespace>(request, "", name).await? else {
+        let Some(namespace) = find_shared::<Namespace>(request, "", name).await? else {
             let error = ApiError::internal(format_args!("failed to lookup namespace {}", quote(name)));
             return if is_pod { Err(error) } else { Ok(()) };
         };
