@@ -81,7 +81,7 @@ impl DeletionFlags {
 
     /// Waits until all are gone. Someone who may delete but not watch does not wait.
     pub(crate) async fn wait(&self, session: &Session, lingering: impl IntoIterator<Item = Lingering<'_>>) -> Result {
-        let limit = if self.timeout.is_zero() { Duration::MAX } else { self.timeout };
+        let limit = flags::or_forever(self.timeout);
         let started = std::time::Instant::now();
         for Lingering { item, uid } in lingering {
             let is_other = |object: &Value| !uid.is_empty() && object.text("/metadata/uid") != uid;

@@ -7,18 +7,19 @@ use keelson_apimachinery::yaml;
 use serde_json::Value;
 
 use crate::client::Item;
+use crate::documents::documents;
 use crate::error::{Error, Errors, Result, bail};
-use crate::input::documents;
 use crate::object::{ObjectExt, list_of, take_items};
 use crate::print::{PrintFlags, indented_json};
 use crate::session::Session;
 
+const DEFAULT_EDITOR: &str = "vi";
 const ADVICE: &str = "Save and close the editor to send your changes. To cancel, change nothing or empty the file.";
 
 #[derive(Args)]
 pub(crate) struct EditorFlags {
     /// End the lines of the file to edit with CR LF
-    #[arg(long, default_value_t = cfg!(windows))]
+    #[arg(long)]
     windows_line_endings: bool,
 }
 
@@ -122,15 +123,14 @@ fn objects(content: &[u8]) -> Result<Vec<Value>> {
 }
 
 fn launch(session: &Session, path: &Path) -> Result {
-    let fallback = if cfg!(windows) { "notepad" } else { "vi" };
-    let editor = session.variable("KUBE_EDITOR").or(session.variable("EDITOR")).unwrap_or(fallback);
-    let mut command = if cfg!(unix) && editor.contains(' ') && editor.contains(['"', '\'', '\\']) {
+    let editor = session.variable("KUBE_EDITOR").or(session.variable("EDITOR")).unwrap_or(DEFAULT_EDITOR);
+    let mut command = if editor.contains(' ') && editor.contains(['"', '\'', '\\']) {
         let mut shell = session.process("/bin/sh");
         shell.args(["-c", &format!("{editor} \"$1\""), "sh"]);
         shell
     } else {
         let mut words = editor.split_whitespace();
-        let mut program = session.process(words.next().unwrap_or(fallback));
+        let mut program = session.process(words.next().unwrap_or(DEFAULT_EDITOR));
         program.args(words);
         program
     };

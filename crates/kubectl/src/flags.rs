@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::client::WriteOptions;
+use crate::error::{Result, bail};
 
 // The ids are qualified, since a command may have a flag of the same name, which then takes its place.
 #[derive(Args, Default)]
@@ -97,6 +97,28 @@ impl FileFlags {
     pub(crate) fn is_empty(&self) -> bool {
         self.filenames.is_empty() && self.kustomize.is_none()
     }
+
+    /// For a command that works on nothing but manifests.
+    pub(crate) fn require(&self) -> Result {
+        if self.is_empty() {
+            bail!("must specify one of -f and -k");
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct SelectorFlag {
+    /// Only the objects with these labels, such as app=web,tier!=cache
+    #[arg(short = 'l', long)]
+    selector: Option<String>,
+}
+
+impl SelectorFlag {
+    /// Empty if there is none.
+    pub(crate) fn text(&self) -> &str {
+        self.selector.as_deref().unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -135,27 +157,6 @@ pub(crate) struct DryRunFlag {
     pub(crate) mode: DryRun,
 }
 
-#[derive(Args, Default, Clone)]
-pub(crate) struct WriteFlags {
-    #[command(flatten)]
-    dry_run: DryRunFlag,
-    /// The name under which the server records who set the fields
-    #[arg(long, value_name = "NAME")]
-    field_manager: Option<String>,
-}
-
-impl WriteFlags {
-    pub(crate) fn dry_run(&self) -> DryRun {
-        self.dry_run.mode
-    }
-
-    /// The options of the command's writes. `manager` is the default of `--field-manager`, such as `kubectl-label`.
-    pub(crate) fn options(&self, manager: &str) -> WriteOptions {
-        let field_manager = self.field_manager.as_deref().unwrap_or(manager).to_owned();
-        WriteOptions { dry_run: self.dry_run(), field_manager, ..WriteOptions::default() }
-    }
-}
-
 #[derive(Args, Clone)]
 pub(crate) struct ValidateFlag {
     /// What the server does about unknown and duplicate fields: strict (or true), warn, ignore (or false)
@@ -192,6 +193,11 @@ pub(crate) fn boolean(text: &str) -> Result<bool, &'static str> {
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     let duration = keelson_apimachinery::duration::parse(text).map_err(|error| error.to_string())?;
     Ok(duration.try_into().unwrap_or_default())
+}
+
+/// A time limit in which zero stands for none.
+pub(crate) fn or_forever(limit: Duration) -> Duration {
+    if limit.is_zero() { Duration::MAX } else { limit }
 }
 
 fn seconds_or_duration(text: &str) -> Result<Duration, String> {

@@ -8,6 +8,7 @@ use keelson_apimachinery::names;
 use ring::digest;
 use serde_json::{Map, Value};
 
+use crate::documents::decode;
 use crate::error::{Result, bail};
 
 /// Entries whose keys are valid, and were given once.
@@ -52,14 +53,6 @@ impl KeyValues {
             };
         }
         [text, binary]
-    }
-}
-
-/// A text file's content, which is UTF-8 unless a byte order mark says otherwise.
-pub(crate) fn decode(content: &[u8], source: &str) -> Result<String> {
-    match encoding_rs::UTF_8.decode(content) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => bail!("{source} is not valid text: save it as UTF-8"),
     }
 }
 

@@ -20,6 +20,7 @@ mod cli;
 mod client;
 mod commands;
 mod deletion;
+mod documents;
 mod editor;
 mod environment;
 mod error;
@@ -37,6 +38,7 @@ mod remote;
 mod session;
 mod typed;
 mod workload;
+mod write_flags;
 
 pub use cli::run;
 pub use environment::{Capture, Environment};

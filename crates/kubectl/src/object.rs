@@ -48,6 +48,14 @@ pub(crate) fn controller(object: &Value) -> Option<&Value> {
     object.list("/metadata/ownerReferences").iter().find(|owner| owner["controller"] == true)
 }
 
+/// The condition of this type, if it holds.
+pub(crate) fn true_condition<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
+    object
+        .list("/status/conditions")
+        .iter()
+        .find(|condition| condition["type"] == name && condition["status"] == "True")
+}
+
 /// `name.group`, or just the name in the core group.
 pub(crate) fn qualified(name: &str, group: &str) -> String {
     if group.is_empty() { name.to_owned() } else { format!("{name}.{group}") }

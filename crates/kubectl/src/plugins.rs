@@ -1,6 +1,7 @@
 //! Programs on `$PATH` that add commands: `kubectl-a-b` answers to `keelctl a b`.
 
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
@@ -20,11 +21,7 @@ fn folders(session: &Session) -> Vec<PathBuf> {
 }
 
 fn is_program(path: &Path) -> bool {
-    #[cfg(unix)]
-    let may_run = |metadata: &std::fs::Metadata| std::os::unix::fs::MetadataExt::mode(metadata) & 0o111 != 0;
-    #[cfg(not(unix))]
-    let may_run = |_: &std::fs::Metadata| true;
-    path.metadata().is_ok_and(|metadata| metadata.is_file() && may_run(&metadata))
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)
 }
 
 pub(crate) fn all(session: &Session) -> Vec<PathBuf> {
@@ -46,8 +43,7 @@ pub(crate) fn find<'a>(session: &Session, arguments: &'a [OsString]) -> Option<(
         arguments.iter().map_while(|word| Some(word.to_str().filter(is_word)?.replace('-', "_"))).collect();
     let folders = folders(session);
     (1..=words.len()).rev().find_map(|count| {
-        let names =
-            PREFIXES.map(|prefix| format!("{prefix}{}{}", words[..count].join("-"), std::env::consts::EXE_SUFFIX));
+        let names = PREFIXES.map(|prefix| format!("{prefix}{}", words[..count].join("-")));
         let mut paths = names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
         Some((paths.find(|path| is_program(path))?, &arguments[count..]))
     })

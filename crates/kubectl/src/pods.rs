@@ -13,7 +13,7 @@ use crate::client::Resource;
 use crate::error::{Result, bail};
 use crate::flags::{self, FileFlags};
 use crate::input::{Selection, with_default_type};
-use crate::object::{ObjectExt, controller};
+use crate::object::{ObjectExt, controller, true_condition};
 use crate::session::Session;
 
 /// The annotation of a pod that stands for a static one, with that pod's uid.
@@ -28,6 +28,10 @@ pub(crate) fn resource() -> Resource {
 /// The path of a pod's subresource.
 pub(crate) fn path(pod: &Value, subresource: &str) -> Result<String> {
     resource().object_path(pod.namespace(), pod.name(), subresource)
+}
+
+pub(crate) fn has_ended(pod: &Value) -> bool {
+    matches!(pod.text("/status/phase"), "Succeeded" | "Failed")
 }
 
 /// The one object that `POD`, `TYPE/NAME`, `TYPE NAME` or a file stands for.
@@ -104,8 +108,7 @@ impl PodWait {
 /// Lower is better: placed, running, not ending, ready for long, and old.
 fn rank(pod: &Value, prefer: Prefer) -> impl Ord + use<> {
     let phase = ["Pending", "Unknown", "Running"].iter().position(|phase| *phase == pod.text("/status/phase"));
-    let is_ready = |condition: &&Value| condition["type"] == "Ready" && condition["status"] == "True";
-    let ready = pod.list("/status/conditions").iter().find(is_ready);
+    let ready = true_condition(pod, "Ready");
     let counts = pod.list("/status/containerStatuses").iter().filter_map(|status| status["restartCount"].as_i64());
     let restarts = counts.max().unwrap_or_default();
     (

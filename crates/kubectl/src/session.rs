@@ -60,7 +60,7 @@ impl Session {
     }
 
     pub(crate) fn home(&self) -> Option<PathBuf> {
-        self.variable("HOME").or_else(|| self.variable("USERPROFILE")).map(PathBuf::from)
+        self.variable("HOME").map(PathBuf::from)
     }
 
     /// A child process that has this session's variables.

@@ -26,7 +26,6 @@ fn a_manifest_is_patched_locally() {
     assert_eq!(keelctl.ok(&format!("patch --local -f web.yaml -p '{patch}' -o jsonpath={{..image}}")), "a c");
 }
 
-#[cfg(unix)]
 #[test]
 fn the_plugin_with_the_longest_name_runs() {
     let keelctl = Keelctl::offline();

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::config::anonymous_client;
 use crate::error::{Error, Result, bail};
+use crate::flags::or_forever;
 use crate::object::ObjectExt;
 use crate::session::Session;
 
@@ -123,7 +124,7 @@ impl Session {
 
     /// Gives up on `work` after `--request-timeout`.
     pub(crate) async fn within_timeout<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let limit = self.flags.request_timeout.filter(|limit| !limit.is_zero()).unwrap_or(Duration::MAX);
+        let limit = or_forever(self.flags.request_timeout.unwrap_or_default());
         let too_slow = |_| Err(Error::Plain("Unable to connect to the server: context deadline exceeded".into()));
         tokio::time::timeout(limit, work).await.unwrap_or_else(too_slow)
     }

@@ -28,9 +28,7 @@ pub(crate) struct Convert {
 
 impl Convert {
     pub(crate) async fn run(mut self, session: &Session) -> Result {
-        if self.files.is_empty() {
-            bail!("must specify one of -f and -k");
-        }
+        self.files.require()?;
         if self.print.format().is_empty() {
             self.print.output = Some("yaml".into());
         }

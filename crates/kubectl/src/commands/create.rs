@@ -5,17 +5,16 @@ use http::Method;
 use serde_json::Value;
 
 use super::generate::Generator;
-use crate::change_cause::RecordFlag;
-use crate::client::{Item, WriteOptions};
+use crate::client::Item;
 use crate::editor::EditorFlags;
 use crate::error::{Result, bail};
-use crate::flags::{FileFlags, ValidateFlag, WriteFlags};
+use crate::flags::{FileFlags, SelectorFlag};
 use crate::input::{Found, Manifest, Selection};
 use crate::last_applied;
 use crate::object::ObjectExt;
-use crate::print::PrintFlags;
 use crate::raw::Raw;
 use crate::session::Session;
+use crate::write_flags::SendFlags;
 
 const EXAMPLES: &str = "Examples:
   # Create what a manifest describes
@@ -32,9 +31,8 @@ pub(crate) struct Create {
     generator: Option<Generator>,
     #[command(flatten)]
     files: FileFlags,
-    /// Only the objects with these labels, such as app=web,tier!=cache
-    #[arg(short = 'l', long)]
-    selector: Option<String>,
+    #[command(flatten)]
+    labels: SelectorFlag,
     /// Keep the configuration in an annotation, for a later apply
     #[arg(long)]
     save_config: bool,
@@ -47,13 +45,7 @@ pub(crate) struct Create {
     #[arg(long, value_name = "PATH", conflicts_with_all = ["edit", "selector"])]
     raw: Option<String>,
     #[command(flatten)]
-    record: RecordFlag,
-    #[command(flatten)]
-    write: WriteFlags,
-    #[command(flatten)]
-    validate: ValidateFlag,
-    #[command(flatten)]
-    print: PrintFlags,
+    send: SendFlags,
 }
 
 impl Create {
@@ -61,19 +53,17 @@ impl Create {
         if let Some(generator) = self.generator {
             return generator.run(session).await;
         }
-        if self.files.is_empty() {
-            bail!("must specify one of -f and -k");
-        }
+        self.files.require()?;
         if let Some(path) = &self.raw {
-            let raw = Raw { path, files: &self.files, output: self.print.format(), dry_run: self.write.dry_run() };
+            let raw = Raw { path, files: &self.files, output: self.send.print.format(), dry_run: self.send.dry_run() };
             return raw.send(session, Method::POST).await;
         }
-        let printer = self.print.printer(self.write.dry_run())?;
-        let options = WriteOptions { validation: self.validate.directive, ..self.write.options("kubectl-create") };
+        let printer = self.send.printer()?;
+        let options = self.send.options("kubectl-create");
         let selection = Selection {
             files: Some(&self.files),
-            selector: self.selector.as_deref(),
-            validate: self.validate.is_on(),
+            selector: self.labels.text(),
+            validate: self.send.validate.is_on(),
             ..Selection::default()
         };
         let Found { items, mut errors, .. } = selection.load(session).await?;
@@ -82,7 +72,7 @@ impl Create {
         }
         let create = async |mut item: Item| {
             last_applied::refresh(&mut item.object, self.save_config);
-            self.record.annotate(session, &mut item.object);
+            self.send.record.annotate(session, &mut item.object);
             let created =
                 session.create(&item, &options).await.map_err(|error| error.when("creating", &item.source))?;
             printer.print(session, &created, "created")
@@ -97,7 +87,7 @@ impl Create {
                 let edited = Manifest { object, source: item.source.clone(), line: 1 };
                 create(selection.place(session, edited, resource)?).await
             };
-            errors.keep(self.editor.edit(session, std::slice::from_ref(&item), &self.print, save).await);
+            errors.keep(self.editor.edit(session, std::slice::from_ref(&item), &self.send.print, save).await);
         }
         errors.finish()
     }

@@ -8,8 +8,8 @@ use http::Method;
 use crate::client::Item;
 use crate::deletion::DeletionFlags;
 use crate::error::{Result, bail};
-use crate::flags::{self, DryRunFlag, FileFlags};
-use crate::input::{Found, Selection};
+use crate::flags::{self, DryRunFlag};
+use crate::input::{Found, SearchFlags};
 use crate::raw::Raw;
 use crate::session::Session;
 
@@ -33,19 +33,10 @@ pub(crate) struct Delete {
     #[arg(value_name = "OBJECT")]
     arguments: Vec<String>,
     #[command(flatten)]
-    files: FileFlags,
-    /// Only the objects with these labels, such as app=web,tier!=cache
-    #[arg(short = 'l', long, default_value = "", hide_default_value = true)]
-    selector: String,
-    /// Only the objects with these fields, such as status.phase=Failed
-    #[arg(long, value_name = "SELECTOR", default_value = "", hide_default_value = true)]
-    field_selector: String,
+    search: SearchFlags,
     /// Every object of the types, in the namespace
     #[arg(long)]
     all: bool,
-    /// Look in every namespace
-    #[arg(short = 'A', long)]
-    all_namespaces: bool,
     /// An object that does not exist is no error [default: true with --all or a selector]
     #[arg(long, value_name = "BOOL", value_parser = flags::boolean)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -81,17 +72,11 @@ impl Delete {
         self.deletion.warn_if_deprecated(session);
         let dry_run = self.dry_run.mode;
         if let Some(path) = &self.raw {
-            return Raw { path, files: &self.files, output: &self.output, dry_run }.send(session, Method::DELETE).await;
+            return Raw { path, files: &self.search.files, output: &self.output, dry_run }
+                .send(session, Method::DELETE)
+                .await;
         }
-        let selection = Selection {
-            arguments: &self.arguments,
-            files: Some(&self.files),
-            selector: Some(&self.selector),
-            field_selector: Some(&self.field_selector),
-            all: self.all,
-            all_namespaces: self.all_namespaces,
-            ..Selection::default()
-        };
+        let selection = self.search.selection(&self.arguments, self.all);
         let Found { items, mut errors, .. } = selection.identify(session).await?;
         if self.interactive && !errors.is_empty() {
             return errors.finish();
@@ -99,7 +84,7 @@ impl Delete {
         if self.interactive && !items.is_empty() && !confirm(session, &items)? {
             return session.println("deletion is cancelled");
         }
-        let names_namespace = session.explicit_namespace().is_some() && !self.all_namespaces;
+        let names_namespace = session.explicit_namespace().is_some() && !self.search.all_namespaces;
         if names_namespace && items.iter().any(|item| !item.resource.namespaced) {
             session.warn("deleting cluster-scoped resources, not scoped to the provided namespace");
         }
@@ -115,7 +100,7 @@ impl Delete {
                 });
             }
         }
-        if self.ignore_not_found.unwrap_or(self.all || self.has_selector()) {
+        if self.ignore_not_found.unwrap_or(self.all || self.search.has_selector()) {
             errors.ignore_not_found();
         }
         errors.finish()?;
@@ -126,17 +111,11 @@ impl Delete {
         }
     }
 
-    fn has_selector(&self) -> bool {
-        !self.selector.is_empty() || !self.field_selector.is_empty()
-    }
-
     fn validate(&self) -> Result {
         if !matches!(self.output.as_str(), "" | "name") {
             bail!("unexpected -o output mode: {}. We only support '-o name'", self.output);
         }
-        if self.all && self.has_selector() {
-            bail!("cannot set --all and a selector at the same time");
-        }
+        self.search.check_against_all(self.all)?;
         if self.all && (self.arguments.len() > 1 || self.arguments.iter().any(|argument| argument.contains('/'))) {
             bail!("name cannot be provided when --all is specified");
         }

@@ -1,6 +1,8 @@
 //! `diff`.
 
 use std::collections::BTreeMap;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -12,7 +14,7 @@ use super::apply::server_side::{self, ServerSideFlags};
 use super::apply::{client_side, warn_if_going};
 use crate::client::{Item, PatchType, WriteOptions};
 use crate::error::{Error, Result, bail};
-use crate::flags::{DryRun, FileFlags};
+use crate::flags::{DryRun, FileFlags, SelectorFlag};
 use crate::input::Selection;
 use crate::last_applied;
 use crate::object::ObjectExt;
@@ -34,9 +36,8 @@ Examples:
 pub(crate) struct Diff {
     #[command(flatten)]
     files: FileFlags,
-    /// Only the objects with these labels, such as app=web,tier!=cache
-    #[arg(short = 'l', long, default_value = "", hide_default_value = true)]
-    selector: String,
+    #[command(flatten)]
+    labels: SelectorFlag,
     #[command(flatten)]
     server: ServerSideFlags,
     #[command(flatten)]
@@ -60,11 +61,9 @@ impl Diff {
 
     async fn changes(&self, session: &Session) -> Result<Changes> {
         self.server.check()?;
-        if self.files.is_empty() {
-            bail!("must specify one of -f and -k");
-        }
-        let mut pruner = self.prune.pruner(session, &self.selector).await?;
-        let selection = Selection { files: Some(&self.files), selector: Some(&self.selector), ..Selection::default() };
+        self.files.require()?;
+        let mut pruner = self.prune.pruner(session, self.labels.text()).await?;
+        let selection = Selection { files: Some(&self.files), selector: self.labels.text(), ..Selection::default() };
         let mut changes = Changes::new();
         for mut item in selection.load(session).await?.all()? {
             session.progress(format_args!("comparing {}", item.qualified_name()));
@@ -128,12 +127,7 @@ fn mask_data(versions: &mut [Value; 2]) {
 
 /// Writes both versions to folders, and runs a program on those.
 fn compare(session: &Session, changes: &Changes) -> Result {
-    let temporary = |name| {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        builder.prefix(name).tempdir()
-    };
+    let temporary = |name| tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).prefix(name).tempdir();
     let folders = [temporary("LIVE-")?, temporary("MERGED-")?];
     let paths: [PathBuf; 2] = folders.each_ref().map(|folder| folder.path().into());
     for (name, texts) in changes {

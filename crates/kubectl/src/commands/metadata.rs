@@ -7,14 +7,14 @@ use keelson_apimachinery::codec::json;
 use keelson_apimachinery::{names, patch};
 use serde_json::Value;
 
-use crate::change_cause::{self, RecordFlag};
+use crate::change_cause;
 use crate::client::{Item, PatchType};
 use crate::error::{Result, bail};
-use crate::flags::{DryRun, FileFlags, WriteFlags};
-use crate::input::{Found, Selection};
+use crate::input::{Found, SearchFlags, Selection};
 use crate::object::ObjectExt;
-use crate::print::{PrintFlags, Printer};
+use crate::print::Printer;
 use crate::session::Session;
+use crate::write_flags::ChangeFlags;
 
 const LABEL_EXAMPLES: &str = "Examples:
   # Add one label to a Pod, and remove another
@@ -64,37 +64,21 @@ struct MetadataFlags {
     #[arg(value_name = "ARGUMENT")]
     arguments: Vec<String>,
     #[command(flatten)]
-    files: FileFlags,
-    /// Only the objects with these labels, such as app=web,tier!=cache
-    #[arg(short = 'l', long, default_value = "", hide_default_value = true)]
-    selector: String,
-    /// Only the objects with these fields, such as status.phase=Running
-    #[arg(long, value_name = "SELECTOR", default_value = "", hide_default_value = true)]
-    field_selector: String,
+    search: SearchFlags,
     /// Every object of the types, in the namespace
     #[arg(long)]
     all: bool,
-    /// Look in every namespace
-    #[arg(short = 'A', long)]
-    all_namespaces: bool,
     /// Allow giving a key another value
     #[arg(long)]
     overwrite: bool,
     /// Print the keys and values, and change nothing
     #[arg(long)]
     list: bool,
-    /// Change the manifests and print them, without a server
-    #[arg(long)]
-    local: bool,
     /// Fail unless the one object is at this version
     #[arg(long, value_name = "VERSION")]
     resource_version: Option<String>,
     #[command(flatten)]
-    record: RecordFlag,
-    #[command(flatten)]
-    write: WriteFlags,
-    #[command(flatten)]
-    print: PrintFlags,
+    change: ChangeFlags,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -161,17 +145,8 @@ impl MetadataFlags {
     async fn run(self, session: &Session, field: Field) -> Result {
         let (arguments, changes) = Changes::parse(&self.arguments, field)?;
         self.check(&changes)?;
-        let printer = self.print.printer(self.write.dry_run())?;
-        let selection = Selection {
-            arguments,
-            files: Some(&self.files),
-            selector: Some(&self.selector),
-            field_selector: Some(&self.field_selector),
-            all: self.all,
-            all_namespaces: self.all_namespaces,
-            local: self.local,
-            ..Selection::default()
-        };
+        let printer = self.change.printer()?;
+        let selection = Selection { local: self.change.local, ..self.search.selection(arguments, self.all) };
         let Found { items, mut errors, is_single } = selection.fetch(session).await?;
         if !is_single && self.resource_version.is_some() {
             bail!("--resource-version may only be used with a single resource");
@@ -186,15 +161,11 @@ impl MetadataFlags {
     }
 
     fn check(&self, changes: &Changes) -> Result {
-        if self.list && !self.print.format().is_empty() {
+        if self.list && !self.change.print.format().is_empty() {
             bail!("--list and --output may not be specified together");
         }
-        if self.all && !(self.selector.is_empty() && self.field_selector.is_empty()) {
-            bail!("cannot set --all and a selector at the same time");
-        }
-        if self.local && self.write.dry_run() == DryRun::Server {
-            bail!("cannot specify --local and --dry-run=server - did you mean --dry-run=client?");
-        }
+        self.search.check_against_all(self.all)?;
+        self.change.check()?;
         if changes.set.is_empty() && changes.remove.is_empty() && !self.list {
             bail!("at least one update of the {} is required", changes.field.name());
         }
@@ -213,15 +184,14 @@ impl MetadataFlags {
     }
 
     async fn change(&self, session: &Session, mut item: Item, changes: &Changes<'_>, printer: &Printer) -> Result {
-        let (is_label, is_sent) =
-            (changes.field == Field::Labels, !self.local && self.write.dry_run() != DryRun::Client);
+        let (is_label, is_sent) = (changes.field == Field::Labels, self.change.is_sent());
         if is_label && is_sent {
             let mut absent = changes.remove.iter().filter(|key| item.object["metadata"]["labels"].get(key).is_none());
             absent.try_for_each(|key| session.println(format_args!("label {key:?} not found.")))?;
         }
         let mut changed = item.object.clone();
         changes.apply(&mut changed, self.overwrite)?;
-        self.record.annotate(session, &mut changed);
+        self.change.record.annotate(session, &mut changed);
         if let Some(version) = &self.resource_version {
             // So that it is in the patch, where the server checks it.
             item.object.unset(&["metadata", "resourceVersion"]);
@@ -229,7 +199,7 @@ impl MetadataFlags {
         }
         let outcome = if is_label { self.label_outcome(&item.object, &changed) } else { "annotated" };
         if is_sent {
-            let options = self.write.options(if is_label { "kubectl-label" } else { "kubectl-annotate" });
+            let options = self.change.options(if is_label { "kubectl-label" } else { "kubectl-annotate" });
             let patch = patch::create_merge_patch(&item.object, &changed)?;
             let stored = session.patch(&item, PatchType::Merge, &patch, &options).await?;
             // kubectl label prints its own copy.

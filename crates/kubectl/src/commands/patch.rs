@@ -6,14 +6,14 @@ use keelson_apimachinery::patch::{json_patch, merge_patch, strategic_merge_patch
 use serde_json::Value;
 
 use crate::builtin;
-use crate::change_cause::RecordFlag;
 use crate::client::{Item, PatchType, WriteOptions};
+use crate::documents::documents;
 use crate::error::{Error, Result, bail};
-use crate::flags::{DryRun, FileFlags, WriteFlags};
-use crate::input::{Found, Selection, documents, read_file};
+use crate::flags::FileFlags;
+use crate::input::{Found, Selection, read_file};
 use crate::object::ObjectExt;
-use crate::print::PrintFlags;
 use crate::session::Session;
+use crate::write_flags::ChangeFlags;
 
 const EXAMPLES: &str = r#"Examples:
   # Change one container, which its name picks out
@@ -44,15 +44,8 @@ pub(crate) struct Patch {
     /// Patch this subresource, such as status or scale
     #[arg(long, value_name = "NAME", default_value = "", hide_default_value = true)]
     subresource: String,
-    /// Patch the manifests and print them, without a server
-    #[arg(long)]
-    local: bool,
     #[command(flatten)]
-    record: RecordFlag,
-    #[command(flatten)]
-    write: WriteFlags,
-    #[command(flatten)]
-    print: PrintFlags,
+    change: ChangeFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -64,15 +57,13 @@ enum Sort {
 
 impl Patch {
     pub(crate) async fn run(self, session: &Session) -> Result {
-        if self.local && self.write.dry_run() == DryRun::Server {
-            bail!("cannot specify --local and --dry-run=server - did you mean --dry-run=client?");
-        }
-        let printer = self.print.printer(self.write.dry_run())?;
+        self.change.check()?;
+        let printer = self.change.printer()?;
         let patch = self.read(session).await?;
         let selection = Selection {
             arguments: &self.arguments,
             files: Some(&self.files),
-            local: self.local,
+            local: self.change.local,
             subresource: &self.subresource,
             ..Selection::default()
         };
@@ -81,7 +72,7 @@ impl Patch {
             bail!("no objects passed to patch");
         }
         for item in items {
-            let patched = if self.local || self.write.dry_run() == DryRun::Client {
+            let patched = if !self.change.is_sent() {
                 self.patch_here(item.object.clone(), &patch)
             } else {
                 self.send(session, &item, &patch).await
@@ -117,14 +108,14 @@ impl Patch {
             Sort::Merge => PatchType::Merge,
             Sort::Strategic => PatchType::Strategic,
         };
-        let options = WriteOptions { subresource: self.subresource.clone(), ..self.write.options("kubectl-patch") };
+        let options = WriteOptions { subresource: self.subresource.clone(), ..self.change.options("kubectl-patch") };
         match session.patch(item, how, patch, &options).await {
             Err(error) if error.status() == Some(415) && how == PatchType::Strategic => {
                 bail!("{} takes no strategic merge patch: try --type=merge ({error})", item.resource.qualified_kind())
             }
             Ok(patched) => {
                 let mut cause = Value::Null;
-                match self.record.annotate(session, &mut cause) {
+                match self.change.record.annotate(session, &mut cause) {
                     true => session.patch(item, PatchType::Merge, &cause, &options).await,
                     false => Ok(patched),
                 }

@@ -4,17 +4,16 @@ use clap::Args;
 use http::Method;
 use serde_json::Value;
 
-use crate::change_cause::RecordFlag;
 use crate::client::{Item, WriteOptions};
 use crate::deletion::DeletionFlags;
 use crate::error::{Errors, Result, bail};
-use crate::flags::{DryRun, FileFlags, ValidateFlag, WriteFlags};
+use crate::flags::{DryRun, FileFlags};
 use crate::input::{Found, Selection};
 use crate::last_applied;
 use crate::object::ObjectExt;
-use crate::print::PrintFlags;
 use crate::raw::Raw;
 use crate::session::Session;
+use crate::write_flags::SendFlags;
 
 const EXAMPLES: &str = "Examples:
   # Make an object just what its manifest says
@@ -47,28 +46,23 @@ pub(crate) struct Replace {
     #[arg(long, value_name = "PATH")]
     raw: Option<String>,
     #[command(flatten)]
-    record: RecordFlag,
-    #[command(flatten)]
-    write: WriteFlags,
-    #[command(flatten)]
-    validate: ValidateFlag,
-    #[command(flatten)]
-    print: PrintFlags,
+    send: SendFlags,
 }
 
 impl Replace {
     pub(crate) async fn run(mut self, session: &Session) -> Result {
         self.check_flags()?;
         self.deletion.warn_if_deprecated(session);
-        let dry_run = self.write.dry_run();
+        let dry_run = self.send.dry_run();
         if let Some(path) = &self.raw {
-            let raw = Raw { path, files: &self.files, output: self.print.format(), dry_run };
+            let raw = Raw { path, files: &self.files, output: self.send.print.format(), dry_run };
             return raw.send(session, Method::PUT).await;
         }
-        let printer = self.print.printer(dry_run)?;
-        let (validation, subresource) = (self.validate.directive, self.subresource.clone());
-        let options = WriteOptions { validation, subresource, ..self.write.options("kubectl-replace") };
-        let selection = Selection { files: Some(&self.files), validate: self.validate.is_on(), ..Selection::default() };
+        let printer = self.send.printer()?;
+
+        let options = WriteOptions { subresource: self.subresource.clone(), ..self.send.options("kubectl-replace") };
+        let selection =
+            Selection { files: Some(&self.files), validate: self.send.validate.is_on(), ..Selection::default() };
         let Found { items, mut errors, .. } = selection.load(session).await?;
         if self.force {
             // Nothing is deleted unless all of the input could be read.
@@ -77,7 +71,7 @@ impl Replace {
         }
         for mut item in items {
             last_applied::refresh(&mut item.object, self.save_config);
-            self.record.annotate(session, &mut item.object);
+            self.send.record.annotate(session, &mut item.object);
             let replaced =
                 if self.force { session.create(&item, &options).await } else { update(session, item, &options).await };
             errors.keep(replaced.and_then(|object| printer.print(session, &object, "replaced")));
@@ -86,13 +80,11 @@ impl Replace {
     }
 
     fn check_flags(&self) -> Result {
-        if self.files.is_empty() {
-            bail!("must specify one of -f and -k");
-        }
+        self.files.require()?;
         if !self.force && (self.deletion.grace_period >= 0 || !self.deletion.timeout.is_zero()) {
             bail!("--grace-period and --timeout must have --force specified");
         }
-        if self.force && (self.write.dry_run() != DryRun::None || !self.subresource.is_empty()) {
+        if self.force && (self.send.dry_run() != DryRun::None || !self.subresource.is_empty()) {
             bail!("--dry-run and --subresource can not be used when --force is set");
         }
         Ok(())
@@ -110,7 +102,7 @@ impl Replace {
             if let Some(deleted) = errors.keep(self.deletion.delete(session, item, DryRun::None).await) {
                 lingering.extend(deleted);
                 // Output that cannot be written must not keep the objects from being created again.
-                let is_name = self.print.format() == "name";
+                let is_name = self.send.print.format() == "name";
                 let _ = session.println(if is_name { item.qualified_name() } else { self.deletion.outcome(item) });
             }
         }

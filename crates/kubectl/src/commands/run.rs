@@ -16,7 +16,8 @@ use crate::deletion::DeletionFlags;
 use crate::error::{Error, Errors, Result, bail};
 use crate::flags::{self, DryRun};
 use crate::key_values::{check_key, pair};
-use crate::object::ObjectExt;
+use crate::object::{ObjectExt, true_condition};
+use crate::pods::has_ended;
 use crate::session::Session;
 use crate::typed;
 
@@ -213,17 +214,10 @@ fn item(plural: &str, object: Value) -> Item {
     Item::of(Rc::new(Resource::known("v1", plural, object.kind(), true)), object)
 }
 
-fn has_ended(pod: &Value) -> bool {
-    matches!(pod.text("/status/phase"), "Succeeded" | "Failed")
-}
-
-fn is_ready(pod: &Value) -> bool {
-    pod.list("/status/conditions").iter().any(|found| found["type"] == "Ready" && found["status"] == "True")
-}
-
 impl Following {
     async fn follow(&self, session: &Session, pod: &Item) -> Result {
-        let started = self.await_pod(session, pod, |pod| has_ended(pod) || is_ready(pod)).await?.object;
+        let started =
+            self.await_pod(session, pod, |pod| has_ended(pod) || true_condition(pod, "Ready").is_some()).await?.object;
         let container = started.text("/spec/containers/0/name");
         let mut is_attached = self.stdin && !has_ended(&started);
         if is_attached {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::change_cause::RecordFlag;
 use crate::client::{Item, PatchType, WriteOptions};
 use crate::error::{Result, bail};
-use crate::flags::{self, DryRun, DryRunFlag, FileFlags};
+use crate::flags::{self, DryRun, DryRunFlag, FileFlags, SelectorFlag};
 use crate::input::{Found, Selection};
 use crate::object::ObjectExt;
 use crate::print::PrintFlags;
@@ -46,9 +46,8 @@ pub(crate) struct Scale {
     /// Wait this long for the new number to be reached, such as 1m
     #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
     timeout: Option<Duration>,
-    /// Only the objects with these labels, such as app=web,tier!=cache
-    #[arg(short = 'l', long)]
-    selector: Option<String>,
+    #[command(flatten)]
+    labels: SelectorFlag,
     /// All objects of the type in the namespace
     #[arg(long)]
     all: bool,
@@ -73,7 +72,7 @@ impl Scale {
         let selection = Selection {
             arguments: &self.arguments,
             files: Some(&self.files),
-            selector: self.selector.as_deref(),
+            selector: self.labels.text(),
             all: self.all,
             ..Selection::default()
         };

@@ -6,12 +6,13 @@ use serde_json::{Value, json};
 
 use crate::client::{Item, PatchType, WriteOptions};
 use crate::error::{Result, bail};
-use crate::flags::{DryRun, ValidateFlag, WriteFlags};
+use crate::flags::{DryRun, ValidateFlag};
 use crate::input::{Found, Selection};
 use crate::object::ObjectExt;
 use crate::print::PrintFlags;
 use crate::session::Session;
 use crate::typed;
+use crate::write_flags::WriteFlags;
 
 const EXAMPLES: &str = "An effect is NoSchedule, PreferNoSchedule or NoExecute.
 
@@ -99,8 +100,12 @@ impl Taint {
         }
         let printer = self.print.printer(self.write.dry_run())?;
         let options = WriteOptions { validation: self.validate.directive, ..self.write.options("kubectl-taint") };
-        let selection =
-            Selection { arguments, selector: self.selector.as_deref(), all: self.all, ..Selection::default() };
+        let selection = Selection {
+            arguments,
+            selector: self.selector.as_deref().unwrap_or_default(),
+            all: self.all,
+            ..Selection::default()
+        };
         let Found { items, mut errors, .. } = selection.fetch(session).await?;
         for node in items {
             let changed = self.change(&node, &changes, &options, session).await;

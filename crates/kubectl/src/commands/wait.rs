@@ -9,8 +9,8 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::client::Item;
 use crate::error::{Error, Result, bail};
-use crate::flags::{self, DryRun, FileFlags};
-use crate::input::{Found, Selection};
+use crate::flags::{self, DryRun};
+use crate::input::{Found, SearchFlags};
 use crate::object::ObjectExt;
 use crate::print::PrintFlags;
 use crate::session::Session;
@@ -45,19 +45,10 @@ pub(crate) struct Wait {
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = patience)]
     timeout: Duration,
     #[command(flatten)]
-    files: FileFlags,
-    /// Only the objects with these labels, such as app=web,tier!=cache
-    #[arg(short = 'l', long)]
-    selector: Option<String>,
-    /// Only the objects with these fields, such as status.phase=Running
-    #[arg(long, value_name = "SELECTOR")]
-    field_selector: Option<String>,
+    search: SearchFlags,
     /// All objects of the type in the namespace
     #[arg(long)]
     all: bool,
-    /// In every namespace
-    #[arg(short = 'A', long)]
-    all_namespaces: bool,
     #[command(flatten)]
     print: PrintFlags,
 }
@@ -68,7 +59,7 @@ fn patience(text: &str) -> Result<Duration, String> {
 
 impl Wait {
     pub(crate) async fn run(mut self, session: &Session) -> Result {
-        self.files.recursive &= self.files.kustomize.is_none();
+        self.search.files.recursive &= self.search.files.kustomize.is_none();
         let (goal, printer) = (Goal::parse(&self.condition)?, self.print.printer(DryRun::None)?);
         let deadline = Instant::now() + self.timeout;
         let Found { items, mut errors, .. } = self.find(session, &goal, deadline).await?;
@@ -91,15 +82,7 @@ impl Wait {
 
     /// The objects, once there are some if that is the goal.
     async fn find(&self, session: &Session, goal: &Goal, deadline: Instant) -> Result<Found> {
-        let selection = Selection {
-            arguments: &self.arguments,
-            files: Some(&self.files),
-            selector: self.selector.as_deref(),
-            field_selector: self.field_selector.as_deref(),
-            all: self.all,
-            all_namespaces: self.all_namespaces,
-            ..Selection::default()
-        };
+        let selection = self.search.selection(&self.arguments, self.all);
         if !matches!(goal, Goal::Created) {
             return selection.fetch(session).await;
         }

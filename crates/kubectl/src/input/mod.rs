@@ -3,6 +3,7 @@
 mod arguments;
 mod files;
 mod manifest;
+mod search;
 
 use std::rc::Rc;
 
@@ -10,7 +11,8 @@ use keelson_apimachinery::selector::Selector;
 
 pub(crate) use arguments::with_default_type;
 pub(crate) use files::read_file;
-pub(crate) use manifest::{Manifest, documents};
+pub(crate) use manifest::Manifest;
+pub(crate) use search::SearchFlags;
 
 use self::arguments::Arguments;
 use crate::client::{Item, Resource};
@@ -26,8 +28,8 @@ pub(crate) struct Selection<'a> {
     pub(crate) arguments: &'a [String],
     pub(crate) files: Option<&'a FileFlags>,
     /// A label selector, which also filters files.
-    pub(crate) selector: Option<&'a str>,
-    pub(crate) field_selector: Option<&'a str>,
+    pub(crate) selector: &'a str,
+    pub(crate) field_selector: &'a str,
     /// A type without names or a selector means all its objects.
     pub(crate) all: bool,
     pub(crate) all_namespaces: bool,
@@ -98,8 +100,8 @@ impl Selection<'_> {
                     (vec![item], must_fetch)
                 }
                 Target::Collection { resource, namespace } => {
-                    let (labels, fields) = (self.selector.unwrap_or_default(), self.field_selector.unwrap_or_default());
-                    let objects = errors.keep(session.list(&resource, &namespace, labels, fields).await);
+                    let objects =
+                        errors.keep(session.list(&resource, &namespace, self.selector, self.field_selector).await);
                     let listed = objects.into_iter().flatten().map(|object| Item::of(resource.clone(), object));
                     (listed.collect(), !self.subresource.is_empty())
                 }
@@ -140,7 +142,7 @@ impl Selection<'_> {
     /// The objects in the files that match the selector, and whether just one file was named.
     pub(crate) async fn manifests(&self, session: &Session, errors: &mut Errors) -> Result<(Vec<Manifest>, bool)> {
         let Some(flags) = self.files else { return Ok((Vec::new(), false)) };
-        let selector: Selector = self.selector.unwrap_or_default().parse()?;
+        let selector: Selector = self.selector.parse()?;
         let (mut manifests, is_one_file) = files::read(session, flags, self.validate, errors).await?;
         manifests.retain(|manifest| selector.matches(|key| manifest.object["metadata"]["labels"][key].as_str()));
         Ok((manifests, is_one_file))
@@ -167,7 +169,7 @@ impl Selection<'_> {
         if self.local {
             bail!("you must specify resources by --filename when --local is set.");
         }
-        let has_selector = [self.selector, self.field_selector].iter().flatten().any(|text| !text.is_empty());
+        let has_selector = !self.selector.is_empty() || !self.field_selector.is_empty();
         let namespace = if self.all_namespaces { String::new() } else { session.namespace()? };
         let mut targets = Vec::new();
         let is_single = match Arguments::parse(self.arguments)? {

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::folder::Folder;
+use crate::documents::documents;
 use crate::error::{Result, bail};
-use crate::input;
 
 pub(super) type Pairs = BTreeMap<String, String>;
 
@@ -51,7 +51,7 @@ impl Kustomization {
     pub(super) fn read(folder: &Folder, name: &str) -> Result<Self> {
         // A field without a value counts as absent.
         let mut fields = json!({});
-        match input::documents(&folder.read(name)?, name)?.as_slice() {
+        match documents(&folder.read(name)?, name)?.as_slice() {
             [] => {}
             [document] => merge_patch(&mut fields, document),
             _ => bail!("it holds more than one document"),

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use keelson_apimachinery::yaml;
 use serde_json::Value;
 
+use crate::documents::documents;
 use crate::error::{Error, Result, bail};
-use crate::input;
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -80,6 +80,6 @@ pub(super) fn parse(content: &[u8], source: &str) -> Result<Vec<Value>> {
     match yaml::documents_with_strict_booleans(content) {
         Ok(documents) => Ok(documents.into_iter().map(|document| document.value).collect()),
         // The reader of manifests names the usual causes, and takes a stream of JSON.
-        Err(_) => input::documents(content, source),
+        Err(_) => documents(content, source),
     }
 }

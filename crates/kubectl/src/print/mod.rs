@@ -19,6 +19,7 @@ pub(crate) use columns::{CustomColumns, go_text};
 pub(crate) use table::{Table, age, inert};
 
 use self::template::GoTemplate;
+use crate::documents::decode;
 use crate::error::{Error, Result, bail};
 use crate::flags::DryRun;
 use crate::object::{ObjectExt, list_of};
@@ -220,5 +221,5 @@ fn indented(compact: &[u8]) -> String {
 
 fn read_text(path: &str) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|error| Error::new(format!("error reading {path}: {error}")))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    decode(&bytes, path)
 }

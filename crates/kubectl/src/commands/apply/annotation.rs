@@ -9,7 +9,7 @@ use super::client_side::MANAGER;
 use crate::client::{Item, PatchType, WriteOptions};
 use crate::editor::{EditorFlags, original_of};
 use crate::error::{Result, bail};
-use crate::flags::{DryRun, DryRunFlag, FileFlags, ValidateFlag};
+use crate::flags::{DryRun, DryRunFlag, FileFlags, SelectorFlag, ValidateFlag};
 use crate::input::Selection;
 use crate::last_applied::{self, ANNOTATION};
 use crate::print::PrintFlags;
@@ -45,9 +45,8 @@ pub(super) struct View {
     arguments: Vec<String>,
     #[command(flatten)]
     files: FileFlags,
-    /// Only the objects with these labels, such as app=web,tier!=cache
-    #[arg(short = 'l', long)]
-    selector: Option<String>,
+    #[command(flatten)]
+    labels: SelectorFlag,
     /// Every object of the types, in the namespace
     #[arg(long)]
     all: bool,
@@ -61,7 +60,7 @@ impl View {
         let selection = Selection {
             arguments: &self.arguments,
             files: Some(&self.files),
-            selector: self.selector.as_deref(),
+            selector: self.labels.text(),
             all: self.all || session.explicit_namespace().is_some(),
             ..Selection::default()
         };

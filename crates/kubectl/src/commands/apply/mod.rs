@@ -13,16 +13,16 @@ use self::annotation::AnnotationCommand;
 use self::order::Queue;
 use self::prune::{PruneFlags, Pruner};
 use self::server_side::ServerSideFlags;
-use crate::change_cause::RecordFlag;
 use crate::client::{Item, WriteOptions};
 use crate::deletion::DeletionFlags;
 use crate::error::{Errors, Result, bail};
-use crate::flags::{DryRun, FileFlags, ValidateFlag, WriteFlags};
+use crate::flags::{DryRun, FileFlags, SelectorFlag};
 use crate::input::Selection;
 use crate::last_applied;
 use crate::object::ObjectExt;
-use crate::print::{PrintFlags, Printer};
+use crate::print::Printer;
 use crate::session::Session;
+use crate::write_flags::SendFlags;
 
 const EXAMPLES: &str = "Examples:
   # Create or update what a folder of manifests describes
@@ -45,9 +45,8 @@ pub(crate) struct Apply {
     command: Option<AnnotationCommand>,
     #[command(flatten)]
     files: FileFlags,
-    /// Only the objects with these labels, such as app=web,tier!=cache
-    #[arg(short = 'l', long, default_value = "", hide_default_value = true)]
-    selector: String,
+    #[command(flatten)]
+    labels: SelectorFlag,
     #[command(flatten)]
     server: ServerSideFlags,
     /// With --server-side, apply to this subresource, such as status
@@ -70,13 +69,7 @@ pub(crate) struct Apply {
     #[command(flatten)]
     deletion: DeletionFlags,
     #[command(flatten)]
-    record: RecordFlag,
-    #[command(flatten)]
-    write: WriteFlags,
-    #[command(flatten)]
-    validate: ValidateFlag,
-    #[command(flatten)]
-    print: PrintFlags,
+    send: SendFlags,
 }
 
 impl Apply {
@@ -86,8 +79,8 @@ impl Apply {
         }
         self.check_flags()?;
         self.deletion.warn_if_deprecated(session);
-        let printer = self.print.printer(self.write.dry_run())?;
-        let mut pruner = self.prune.pruner(session, &self.selector).await?;
+        let printer = self.send.printer()?;
+        let mut pruner = self.prune.pruner(session, self.labels.text()).await?;
         let mut errors = Errors::default();
         let (manifests, _) = self.selection().manifests(session, &mut errors).await?;
         if manifests.is_empty() && errors.is_empty() {
@@ -95,7 +88,7 @@ impl Apply {
         }
 
         let (total, mut done, mut shown) = (manifests.len(), 0, Vec::new());
-        let mut queue = Queue::new(manifests, self.write.dry_run());
+        let mut queue = Queue::new(manifests, self.send.dry_run());
         while let Some(manifest) = queue.pop() {
             session.progress(format_args!("applying {} of {total}: {}", done + 1, manifest.object.qualified_name()));
             let resource = queue.resource_of(session, &manifest.object).await?;
@@ -130,22 +123,22 @@ impl Apply {
     }
 
     fn selection(&self) -> Selection<'_> {
-        let (files, selector) = (Some(&self.files), Some(self.selector.as_str()));
-        Selection { files, selector, validate: self.validate.is_on(), ..Selection::default() }
+        let (files, selector) = (Some(&self.files), self.labels.text());
+        Selection { files, selector, validate: self.send.validate.is_on(), ..Selection::default() }
     }
 
     fn check_flags(&self) -> Result {
         self.server.check()?;
-        let (server_side, prune, dry_run) = (self.server.server_side, self.prune.prune, self.write.dry_run());
+        self.files.require()?;
+        let (server_side, prune, dry_run) = (self.server.server_side, self.prune.prune, self.send.dry_run());
         let mistakes = [
-            (self.files.is_empty(), "must specify one of -f and -k"),
             (server_side && dry_run == DryRun::Client, "--dry-run=client doesn't work with --server-side"),
             (self.force && server_side, "--force cannot be used with --server-side"),
             (self.force && dry_run == DryRun::Server, "--dry-run=server cannot be used with --force"),
             (self.force && prune, "--force cannot be used with --prune"),
-            (self.all && !self.selector.is_empty(), "cannot set --all and --selector at the same time"),
+            (self.all && !self.labels.text().is_empty(), "cannot set --all and --selector at the same time"),
             (
-                prune && !self.all && self.selector.is_empty(),
+                prune && !self.all && self.labels.text().is_empty(),
                 "--prune needs --selector, or --all to consider everything",
             ),
             (prune && server_side, "--prune cannot be used with --server-side"),
@@ -158,8 +151,7 @@ impl Apply {
     }
 
     fn options(&self, manager: &str) -> WriteOptions {
-        let (validation, subresource) = (self.validate.directive, self.subresource.clone());
-        WriteOptions { validation, subresource, ..self.write.options(manager) }
+        WriteOptions { subresource: self.subresource.clone(), ..self.send.options(manager) }
     }
 
     /// The object as it is now, and what happened to it.
@@ -168,11 +160,11 @@ impl Apply {
         if item.name.is_empty() && !prefix.is_empty() {
             bail!("from {prefix}: cannot use generate name with apply");
         }
-        self.record.annotate(session, &mut item.object);
+        self.send.record.annotate(session, &mut item.object);
         let mut force_conflicts = self.server.server_side.then_some(self.server.force_conflicts);
         if force_conflicts.is_none() {
             last_applied::record(&mut item.object);
-            if annotations_size(&item.object) > MAX_ANNOTATIONS && self.write.dry_run() != DryRun::Client {
+            if annotations_size(&item.object) > MAX_ANNOTATIONS && self.send.dry_run() != DryRun::Client {
                 let name = item.qualified_name();
                 session.warn(format_args!(
                     "{name} is too large for the last-applied annotation, so it is applied server-side"
@@ -195,7 +187,7 @@ impl Apply {
     async fn delete_strays(&self, session: &Session, pruner: &Pruner<'_>, printer: &Printer) -> Result {
         let (strays, mut lingering) = (pruner.strays(session).await?, Vec::new());
         for item in &strays {
-            lingering.extend(self.deletion.delete(session, item, self.write.dry_run()).await?);
+            lingering.extend(self.deletion.delete(session, item, self.send.dry_run()).await?);
             printer.print(session, &item.object, "pruned")?;
         }
         if self.wait { self.deletion.wait(session, lingering).await } else { Ok(()) }

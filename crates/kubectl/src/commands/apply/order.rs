@@ -12,7 +12,7 @@ use crate::client::Resource;
 use crate::error::Result;
 use crate::flags::DryRun;
 use crate::input::Manifest;
-use crate::object::ObjectExt;
+use crate::object::{ObjectExt, true_condition};
 use crate::session::Session;
 
 /// How long the server may take to serve a new definition.
@@ -93,8 +93,7 @@ impl Queue {
     }
 
     pub(super) fn note_applied(&mut self, object: &Value) {
-        let is_established = |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
-        let is_established = object.list("/status/conditions").iter().any(is_established);
+        let is_established = true_condition(object, "Established").is_some();
         if self.is_real {
             self.defined.extend(Need::met_by(object).into_iter().map(|need| (need, is_established)));
         }

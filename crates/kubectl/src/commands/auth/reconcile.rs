@@ -50,9 +50,7 @@ pub(super) struct Reconcile {
 
 impl Reconcile {
     pub(super) async fn run(self, session: &Session) -> Result {
-        if self.files.is_empty() {
-            bail!("must specify one of -f and -k");
-        }
+        self.files.require()?;
         let printer = self.print.printer(self.dry_run.mode)?;
         let selection = Selection { files: Some(&self.files), ..Selection::default() };
         let Found { items, mut errors, .. } = selection.load(session).await?;

@@ -10,8 +10,8 @@ use keelson_apimachinery::yaml;
 use serde_json::{Value, json};
 
 use super::format::Config;
+use crate::documents::documents;
 use crate::error::{Error, Result, bail};
-use crate::input::documents;
 use crate::object::ObjectExt;
 use crate::session::Session;
 

@@ -1,13 +1,13 @@
 //! The containers of a pod or of a template.
 
 use keelson_apimachinery::go_format::quote;
-use keelson_apimachinery::quantity::Quantity;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 
 use super::page::{Page, at, is_set, members};
 use super::pod::sorted;
 use crate::object::ObjectExt;
+use crate::workload::referred_amount;
 
 const PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'%').add(b'?').add(b'{').add(b'}');
 
@@ -148,15 +148,10 @@ fn field(pod: &Value, source: &Value) -> String {
     .to_owned()
 }
 
-/// A request or a limit, in units of the divisor and rounded up.
+/// A limit that is not set is the node's.
 fn amount(container: &Value, source: &Value) -> String {
-    let (list, name) = source.text("/resource").split_once('.').unwrap_or_default();
-    let number =
-        |quantity: Quantity| (if name == "cpu" { quantity.milli_value() } else { quantity.value() }).unsigned_abs();
-    let amount = number(container["resources"][list][name].text("").parse().unwrap_or_default());
-    let divisor = source.text("/divisor").parse::<Quantity>().ok().filter(|divisor| !divisor.is_zero());
-    match amount.div_ceil(number(divisor.unwrap_or(1.into())).max(1)) {
-        0 if list == "limits" && matches!(name, "cpu" | "memory") => "node allocatable".to_owned(),
-        units => units.to_string(),
+    match (referred_amount(container, source).unwrap_or_default(), source.text("/resource")) {
+        (0, "limits.cpu" | "limits.memory") => "node allocatable".to_owned(),
+        (units, _) => units.to_string(),
     }
 }

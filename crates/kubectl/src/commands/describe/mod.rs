@@ -20,7 +20,7 @@ use self::page::Page;
 use super::events;
 use crate::client::{Item, Request, Resource};
 use crate::error::{Result, bail};
-use crate::flags::FileFlags;
+use crate::flags::{FileFlags, SelectorFlag};
 use crate::input::{Found, Selection};
 use crate::object::ObjectExt;
 use crate::pods;
@@ -53,9 +53,8 @@ pub(crate) struct Describe {
     arguments: Vec<String>,
     #[command(flatten)]
     files: FileFlags,
-    /// Only the objects with these labels
-    #[arg(short = 'l', long)]
-    selector: Option<String>,
+    #[command(flatten)]
+    labels: SelectorFlag,
     /// Those of all namespaces
     #[arg(short = 'A', long)]
     all_namespaces: bool,
@@ -72,7 +71,7 @@ impl Describe {
         let selection = Selection {
             arguments: &self.arguments,
             files: Some(&self.files),
-            selector: self.selector.as_deref(),
+            selector: self.labels.text(),
             all: true,
             all_namespaces: self.all_namespaces,
             ..Selection::default()

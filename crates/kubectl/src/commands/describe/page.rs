@@ -11,12 +11,12 @@ use keelson_apimachinery::meta::LabelSelector;
 use keelson_apimachinery::selector::format_label_selector;
 use serde_json::Value;
 
+use crate::last_applied;
 use crate::object::ObjectExt;
 use crate::print::{age, go_text, inert};
 
 const GAP: usize = 2;
 const MAX_ANNOTATION_WIDTH: usize = 140;
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub(super) struct Page {
     text: String,
@@ -190,7 +190,7 @@ impl Page {
 /// A value that is long, or has several lines, goes below its key.
 fn annotations(map: &Value) -> String {
     let mut lines = Vec::new();
-    for (key, value) in members(map).filter(|(key, _)| *key != LAST_APPLIED) {
+    for (key, value) in members(map).filter(|(key, _)| *key != last_applied::ANNOTATION) {
         let value = value.text("").strip_suffix('\n').unwrap_or(value.text(""));
         if key.len() + value.len() + 2 <= MAX_ANNOTATION_WIDTH && !value.contains('\n') {
             lines.push(format!("{key}: {value}"));

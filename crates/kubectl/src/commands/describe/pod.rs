@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::page::{Page, is_set};
 use super::{LABELS, NAMES, containers, storage};
 use crate::object::{ObjectExt, controller};
+use crate::pods::has_ended;
 
 pub(super) fn describe(page: &mut Page, pod: &Value) {
     let (spec, status) = (&pod["spec"], &pod["status"]);
@@ -17,7 +18,7 @@ pub(super) fn describe(page: &mut Page, pod: &Value) {
     page.add(pod, if is_set(&spec["nodeName"]) { "Node:\t{/spec/nodeName}/{/status/hostIP}" } else { "Node:\t<none>" });
     page.add(status, "Start Time:\t{/startTime:time?}");
     page.add(pod, LABELS);
-    if is_set(&pod["metadata"]["deletionTimestamp"]) && !matches!(status.text("/phase"), "Succeeded" | "Failed") {
+    if is_set(&pod["metadata"]["deletionTimestamp"]) && !has_ended(pod) {
         page.add(
             &pod["metadata"],
             "Status:\tTerminating (lasts {/deletionTimestamp:age})\n\

@@ -35,7 +35,7 @@ pub(super) struct Removal {
 
 impl Drain {
     pub(super) async fn remove(&self, pods: &[Item], session: &Session) -> Result {
-        let limit = Some(self.removal.timeout).filter(|limit| !limit.is_zero()).unwrap_or(Duration::MAX);
+        let limit = flags::or_forever(self.removal.timeout);
         let requests = Semaphore::new(MAX_REQUESTS);
         let work = pods.iter().map(|pod| async {
             let outcome = timeout(limit, self.remove_one(pod, &requests, session)).await;

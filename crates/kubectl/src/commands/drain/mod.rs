@@ -37,7 +37,11 @@ impl Nodes {
             (true, Some(_)) => vec!["nodes".to_owned()],
             _ => bail!("give either the names of nodes or --selector"),
         };
-        let selection = Selection { arguments: &arguments, selector: self.selector.as_deref(), ..Selection::default() };
+        let selection = Selection {
+            arguments: &arguments,
+            selector: self.selector.as_deref().unwrap_or_default(),
+            ..Selection::default()
+        };
         let nodes = selection.fetch(session).await?.all()?;
         match nodes.iter().find(|node| node.resource.qualified_plural() != "nodes") {
             Some(other) => bail!("{} is not a node", other.qualified_name()),

@@ -75,7 +75,7 @@ impl Policy {
     }
 
     async fn concerns(&self, pod: &Value, session: &Session) -> Result<Vec<Concern>> {
-        if matches!(pod.text("/status/phase"), "Succeeded" | "Failed") {
+        if pods::has_ended(pod) {
             return Ok(Vec::new());
         }
         let mut owner = controller(pod);

@@ -9,10 +9,11 @@ use serde_json::Value;
 
 use crate::client::{Item, Resource, WriteOptions};
 use crate::error::{Error, Result};
-use crate::flags::{DryRun, WriteFlags};
+use crate::flags::DryRun;
 use crate::object::ObjectExt;
 use crate::print::{PrintFlags, Printer};
 use crate::session::Session;
+use crate::write_flags::WriteFlags;
 use crate::{builtin, last_applied, typed};
 
 #[derive(Args)]

@@ -15,8 +15,8 @@ use self::sort::SortKey;
 use self::table::{ColumnPrinter, TableFlags, TablePrinter};
 use crate::client::{Request, Resource};
 use crate::error::{Errors, Result, bail};
-use crate::flags::{DryRun, FileFlags};
-use crate::input::{Selection, Target, Targets};
+use crate::flags::DryRun;
+use crate::input::{SearchFlags, Target, Targets};
 use crate::object::{ObjectExt, list_of, take_items};
 use crate::print::{CustomColumns, PrintFlags, Printer};
 use crate::raw::Raw;
@@ -47,16 +47,7 @@ pub(crate) struct Get {
     #[arg(value_name = "OBJECT")]
     arguments: Vec<String>,
     #[command(flatten)]
-    files: FileFlags,
-    /// Only the objects with these labels, such as app=web,tier!=cache
-    #[arg(short = 'l', long, default_value = "", hide_default_value = true)]
-    selector: String,
-    /// Only the objects with these fields, such as status.phase=Running
-    #[arg(long, value_name = "SELECTOR", default_value = "", hide_default_value = true)]
-    field_selector: String,
-    /// Look in every namespace
-    #[arg(short = 'A', long)]
-    all_namespaces: bool,
+    search: SearchFlags,
     /// An object that does not exist is no error
     #[arg(long)]
     ignore_not_found: bool,
@@ -103,7 +94,7 @@ impl Get {
     pub(crate) async fn run(self, session: &Session) -> Result {
         self.validate()?;
         if let Some(path) = &self.raw {
-            let raw = Raw { path, files: &self.files, output: self.print.format(), dry_run: DryRun::None };
+            let raw = Raw { path, files: &self.search.files, output: self.print.format(), dry_run: DryRun::None };
             return raw.send(session, Method::GET).await;
         }
         let output = match CustomColumns::parse(&self.print)? {
@@ -112,15 +103,7 @@ impl Get {
             None => Some(Output::Objects(self.print.printer(DryRun::None)?)),
         };
         let sort_key = (!self.sort_by.is_empty()).then(|| SortKey::parse(&self.sort_by)).transpose()?;
-        let selection = Selection {
-            arguments: &self.arguments,
-            files: Some(&self.files),
-            selector: Some(&self.selector),
-            field_selector: Some(&self.field_selector),
-            all: true,
-            all_namespaces: self.all_namespaces,
-            ..Selection::default()
-        };
+        let selection = self.search.selection(&self.arguments, true);
         let targets = selection.targets(session).await?;
         match output {
             output if self.is_watching() => self.follow(session, targets, output, sort_key.as_ref()).await,
@@ -138,10 +121,10 @@ impl Get {
     }
 
     fn validate(&self) -> Result {
-        if self.raw.is_some() && (self.is_watching() || !self.selector.is_empty()) {
+        if self.raw.is_some() && (self.is_watching() || !self.search.labels.text().is_empty()) {
             bail!("--raw may not be specified with other flags that filter the server request or alter the output");
         }
-        if self.raw.is_none() && self.arguments.is_empty() && self.files.is_empty() {
+        if self.raw.is_none() && self.arguments.is_empty() && self.search.files.is_empty() {
             bail!("Required resource not specified.\n\"keelctl api-resources\" lists the types that the server has.");
         }
         if self.table.show_labels && !self.is_table() {
@@ -162,7 +145,7 @@ impl Get {
             return request;
         }
         // The rows' metadata is most of a table's bytes.
-        let needs_metadata = self.all_namespaces || self.table.shows_labels();
+        let needs_metadata = self.search.all_namespaces || self.table.shows_labels();
         let included = match self.sort_by.as_str() {
             "" if needs_metadata => "Metadata",
             "" => "None",
@@ -175,8 +158,8 @@ impl Get {
         Ok(self.in_format(match target {
             Target::Object(item) => item.as_list()?,
             Target::Collection { resource, namespace } => Request::get(resource.collection_path(namespace)?)
-                .query("labelSelector", &self.selector)
-                .query("fieldSelector", &self.field_selector),
+                .query("labelSelector", self.search.labels.text())
+                .query("fieldSelector", &self.search.field_selector),
         }))
     }
 
@@ -239,7 +222,7 @@ impl Get {
             texts.extend(Some(printer.flush()).filter(|text| !text.is_empty()));
         }
         if texts.is_empty() && errors.is_empty() && !self.ignore_not_found {
-            if !self.all_namespaces && targets.iter().all(|target| resource_of(target).namespaced) {
+            if !self.search.all_namespaces && targets.iter().all(|target| resource_of(target).namespaced) {
                 session.eprintln(format_args!("No resources found in {} namespace.", session.namespace()?));
             } else {
                 session.eprintln("No resources found");
@@ -251,7 +234,12 @@ impl Get {
 
     fn table_printer(&self, resource: &Resource, is_mixed: bool) -> TablePrinter<'_> {
         let kind = (is_mixed || self.table.show_kind).then(|| resource.qualified_kind());
-        TablePrinter::new(&self.table, self.print.format() == "wide", self.all_namespaces && resource.namespaced, kind)
+        TablePrinter::new(
+            &self.table,
+            self.print.format() == "wide",
+            self.search.all_namespaces && resource.namespaced,
+            kind,
+        )
     }
 
     async fn print_objects(

@@ -11,7 +11,7 @@ use clap::{Args, Subcommand};
 use self::steer::{Action, Steer};
 use crate::client::Item;
 use crate::error::{Result, bail};
-use crate::flags::FileFlags;
+use crate::flags::{FileFlags, SelectorFlag};
 use crate::input::{Found, Selection};
 use crate::session::Session;
 
@@ -63,9 +63,8 @@ struct Workloads {
     arguments: Vec<String>,
     #[command(flatten)]
     files: FileFlags,
-    /// Only the objects with these labels, such as app=web,tier!=cache
-    #[arg(short = 'l', long)]
-    selector: Option<String>,
+    #[command(flatten)]
+    labels: SelectorFlag,
 }
 
 impl Workloads {
@@ -73,7 +72,7 @@ impl Workloads {
         let selection = Selection {
             arguments: &self.arguments,
             files: Some(&self.files),
-            selector: self.selector.as_deref(),
+            selector: self.labels.text(),
             all: true,
             ..Selection::default()
         };

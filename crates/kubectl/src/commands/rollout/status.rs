@@ -68,7 +68,7 @@ impl Status {
                 Progress::Done(line) => session.println(line).map(|()| true),
             }
         });
-        match tokio::time::timeout(if self.timeout.is_zero() { Duration::MAX } else { self.timeout }, watch).await {
+        match tokio::time::timeout(flags::or_forever(self.timeout), watch).await {
             Ok(result) => result,
             Err(_) => bail!("timed out waiting for the condition"),
         }

@@ -5,9 +5,10 @@ use keelson_apimachinery::names;
 use serde_json::{Value, json};
 
 use super::{IfUnchanged, SetFlags, containers, env_sources, split_changes};
+use crate::documents::decode;
 use crate::error::{Result, bail};
 use crate::input::{Selection, read_file};
-use crate::key_values::{check_key, decode, pair};
+use crate::key_values::{check_key, pair};
 use crate::object::ObjectExt;
 use crate::session::Session;
 

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use keelson_apimachinery::quantity::Quantity;
 use serde_json::{Value, json};
 
 use crate::client::{Item, Resource};
 use crate::error::{Result, bail};
 use crate::object::ObjectExt;
 use crate::session::Session;
+use crate::workload::referred_amount;
 
 /// Each kind whose keys can be referred to, with the field that does so and its plural.
 const HOLDERS: [(&str, &str, &str); 2] =
@@ -61,7 +61,7 @@ pub(super) async fn resolve(session: &Session, source: &Value, owner: &Item, con
         };
     }
     match source.get("resourceFieldRef") {
-        Some(reference) => amount(reference, container),
+        Some(reference) => Ok(referred_amount(container, reference)?.to_string()),
         None => metadata_field(source.text("/fieldRef/fieldPath"), &owner.object["metadata"]),
     }
 }
@@ -74,15 +74,4 @@ fn metadata_field(path: &str, metadata: &Value) -> Result<String> {
         _ => bail!("unsupported fieldPath: {path}"),
     };
     Ok(value.text("").to_owned())
-}
-
-/// A request or a limit in units of the divisor, rounded up.
-fn amount(reference: &Value, container: &Value) -> Result<String> {
-    let (list, resource) = reference.text("/resource").split_once('.').unwrap_or_default();
-    let count = |amount: &Value, default| -> Result<u64> {
-        let amount: Quantity = amount.as_str().filter(|text| *text != "0").unwrap_or(default).parse()?;
-        Ok(if resource == "cpu" { amount.milli_value() } else { amount.value() }.unsigned_abs())
-    };
-    let divisor = count(&reference["divisor"], "1")?.max(1);
-    Ok(count(&container["resources"][list][resource], "0")?.div_ceil(divisor).to_string())
 }

@@ -8,14 +8,13 @@ mod fields;
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
-use crate::change_cause::RecordFlag;
 use crate::client::Item;
 use crate::error::{Errors, Result, bail};
-use crate::flags::{DryRun, FileFlags, WriteFlags};
+use crate::flags::FileFlags;
 use crate::input::Selection;
 use crate::object::ObjectExt;
-use crate::print::PrintFlags;
 use crate::session::Session;
+use crate::write_flags::ChangeFlags;
 use crate::{typed, workload};
 
 const EXAMPLES: &str = "Examples:
@@ -64,15 +63,8 @@ struct SetFlags {
     /// All objects of the type in the namespace
     #[arg(long)]
     all: bool,
-    /// Change the objects in the files and print them, without a server
-    #[arg(long)]
-    local: bool,
     #[command(flatten)]
-    record: RecordFlag,
-    #[command(flatten)]
-    write: WriteFlags,
-    #[command(flatten)]
-    print: PrintFlags,
+    change: ChangeFlags,
 }
 
 /// What to do about an object that is already as it should be.
@@ -85,15 +77,13 @@ enum IfUnchanged {
 impl SetFlags {
     /// All the objects, or an error.
     async fn fetch(&self, session: &Session, arguments: &[String]) -> Result<Vec<Item>> {
-        if self.local && self.write.dry_run() == DryRun::Server {
-            bail!("cannot specify --local and --dry-run=server - did you mean --dry-run=client?");
-        }
+        self.change.check()?;
         let selection = Selection {
             arguments,
             files: Some(&self.files),
-            selector: self.selector.as_deref(),
+            selector: self.selector.as_deref().unwrap_or_default(),
             all: self.all,
-            local: self.local,
+            local: self.change.local,
             ..Selection::default()
         };
         let items = selection.fetch(session).await?.all()?;
@@ -109,18 +99,18 @@ impl SetFlags {
         (outcome, if_unchanged): (&str, IfUnchanged),
         change: impl Fn(&mut Value, &mut Errors) -> Result,
     ) -> Result {
-        let (printer, options) = (self.print.printer(self.write.dry_run())?, self.write.options("kubectl-set"));
+        let (printer, options) = (self.change.printer()?, self.change.options("kubectl-set"));
         let mut errors = Errors::default();
         for item in self.fetch(session, arguments).await? {
             let update = async {
                 let mut object = item.object.clone();
                 change(&mut object, &mut errors)?;
-                self.record.annotate(session, &mut object);
+                self.change.record.annotate(session, &mut object);
                 object = typed::normalize(object)?;
                 if object == item.object && if_unchanged == IfUnchanged::Skip {
                     return Ok(());
                 }
-                if !self.local {
+                if !self.change.local {
                     object = session.patch_to(&item, &object, &options).await?;
                 }
                 typed::print(session, &printer, object, outcome)
