@@ -86,8 +86,9 @@ impl Session {
         })
     }
 
+    /// Writes a line for people, which is made [`inert`].
     pub(crate) fn println(&self, line: impl std::fmt::Display) -> Result {
-        self.print(format!("{line}\n"))
+        self.print(inert(format!("{line}\n")))
     }
 
     /// Writes to the standard error. There is nowhere to report a failure to do so.
@@ -98,12 +99,12 @@ impl Session {
     }
 
     pub(crate) fn eprintln(&self, line: impl std::fmt::Display) {
-        self.eprint(format!("{line}\n"));
+        self.eprint(inert(format!("{line}\n")));
     }
 
     pub(crate) fn warn(&self, message: impl std::fmt::Display) {
         let label = if self.colours(self.terminals.stderr) { "\x1b[33;1mWarning:\x1b[0m" } else { "Warning:" };
-        self.eprintln(format_args!("{label} {message}"));
+        self.eprint(format!("{label} {}\n", inert(message.to_string())));
     }
 
     /// Shows a warning of the server's, once.
@@ -127,7 +128,7 @@ impl Session {
     pub(crate) fn progress(&self, line: impl std::fmt::Display) {
         if self.terminals.stderr && self.variable("TERM") != Some("dumb") && self.started.elapsed() > PROGRESS_DELAY {
             // A line that wraps could not be cleared.
-            self.eprint(line.to_string().chars().take(79).collect::<String>());
+            self.eprint(inert(line.to_string()).chars().take(79).collect::<String>());
             self.shows_progress.set(true);
         }
     }
@@ -151,4 +152,9 @@ impl Session {
             self.eprint(CLEAR_LINE);
         }
     }
+}
+
+/// Objects must not steer the terminal.
+pub(crate) fn inert(text: String) -> String {
+    if text.contains(['\x1b', '\r']) { text.replace('\x1b', "^[").replace('\r', "\\r") } else { text }
 }

@@ -116,3 +116,13 @@ fn diff_has_three_exit_codes_and_hides_the_values_of_secrets() {
     keelctl.exits(2, "diff -f missing.yaml");
     keelctl.exits(2, "diff --no-such-flag");
 }
+
+#[test]
+fn diff_hides_the_configuration_that_was_applied_to_a_secret() {
+    let keelctl = Keelctl::with_cluster();
+    keelctl.write("old.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pin: sesame}}");
+    keelctl.ok("apply -f old.yaml");
+    keelctl.write("new.yaml", config_map("a", ""));
+    let changes = keelctl.exits(1, "diff -f new.yaml --prune --prune-allowlist=core/v1/Secret").0;
+    assert!(changes.contains("last-applied-configuration: '***'\n") && !changes.contains("sesame"), "{changes}");
+}

@@ -51,6 +51,7 @@ fn answer(path: &str, query: &str) -> String {
             json!({"items": [named("a", "status", status.clone()), named("b", "status", status)]})
         }
         (POD, _) => pod,
+        ("/api/v1/namespaces/odd/events", _) => json!({"items": [{"kind": "Pod", "metadata": {"name": "../escaped"}}]}),
         (_, Some("")) => resources("nodes", "NodeMetrics"),
         (_, Some("/nodes")) => json!({"items": [named("b", "usage", usage("", "500m")["usage"].clone())]}),
         (_, Some(_)) => json!({"items": [
@@ -167,4 +168,11 @@ fn top_adds_up_containers_and_compares_nodes_with_their_size() {
     assert_eq!(words("top pod --no-headers --sort-by=cpu"), "web 2m 6Mi db 1m 3Mi");
     assert!(words("top pod --containers --sum").ends_with("web side 1m 3Mi ________ ________ 3m 9Mi"));
     assert_eq!(words("top node --no-headers"), "b 500m 25% 3Mi 25% a <unknown> <unknown> <unknown> <unknown>");
+}
+
+#[test]
+fn a_dump_writes_nothing_outside_its_folder() {
+    let keelctl = serving(|_, _| {});
+    keelctl.fails("cluster-info dump --namespaces=odd --output-directory=state", "invalid resource name");
+    assert!(!keelctl.path("escaped").exists());
 }

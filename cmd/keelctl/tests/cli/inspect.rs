@@ -91,3 +91,15 @@ fn the_server_tells_of_its_types_and_of_itself() {
     keelctl.ok("cluster-info dump --output-directory=state");
     assert!(std::fs::read_to_string(keelctl.path("state/default/services.json")).unwrap().contains("ServiceList"));
 }
+
+#[test]
+fn names_and_messages_cannot_steer_the_terminal() {
+    let keelctl = Keelctl::with_cluster();
+    keelctl.write("role.yaml", r#"{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: "a\e[2J"}}"#);
+    assert_eq!(keelctl.ok("create -f role.yaml"), "role.rbac.authorization.k8s.io/a^[[2J created\n");
+    assert_eq!(keelctl.ok("delete -f role.yaml -o name"), "role.rbac.authorization.k8s.io/a^[[2J\n");
+
+    keelctl.given(r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {note: "\e[2J"}}}"#);
+    keelctl.fails("annotate cm a note=b", "already has a value (^[[2J)");
+    assert_eq!(keelctl.ok("annotate cm a --list"), "note=\x1b[2J\n", "data stays as it is");
+}

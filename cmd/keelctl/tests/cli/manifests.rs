@@ -44,3 +44,10 @@ fn an_error_gives_the_file_the_line_and_the_cause() {
         );
     }
 }
+
+#[test]
+fn a_template_that_is_not_text_is_refused() {
+    let keelctl = Keelctl::offline();
+    keelctl.write("template", b"Gr\xfc\xdfe");
+    keelctl.fails("create ns a --dry-run=client -o jsonpath-file=template", "template is not valid text");
+}

@@ -121,9 +121,9 @@ impl Dump {
     }
 
     async fn dump_logs(&self, pod: &Value, session: &Session) -> Result {
-        let mut text = Vec::new();
+        let (path, mut text) = (pods::path(pod, "log")?, Vec::new());
         for container in pods::containers(pod).map(|container| container.text("/name")) {
-            let log = session.send_raw(Request::get(pods::path(pod, "log")?).query("container", container)).await;
+            let log = session.send_raw(Request::get(&path).query("container", container)).await;
             let subject = format!("logs for container {container} of pod {}/{}", pod.namespace(), pod.name());
             text.extend(format!("==== START {subject} ====\n").bytes());
             text.extend(log.unwrap_or_else(|error| format!("Request log error: {error}\n").into()));

@@ -98,7 +98,9 @@ impl Diff {
 
     fn texts(&self, item: &Item, mut versions: [Value; 2]) -> [String; 2] {
         if item.resource.group.is_empty() && item.resource.kind == "Secret" {
-            mask_data(&mut versions);
+            mask(&mut versions, "/data", |_| true);
+            // The configuration that was applied holds them too.
+            mask(&mut versions, "/metadata/annotations", |key| key == last_applied::ANNOTATION);
         }
         versions.map(|mut object| {
             if !self.show_managed_fields {
@@ -114,11 +116,12 @@ fn file_name(item: &Item) -> String {
     format!("{}.{}.{}.{}", item.resource.api_version(), item.resource.kind, item.namespace, item.name).replace('/', ".")
 }
 
-/// Hides a Secret's values, but not which of them change.
-fn mask_data(versions: &mut [Value; 2]) {
-    let [before, after] = versions.each_ref().map(|object| object["data"].clone());
+/// Hides the secret values in the map at `pointer`, but not which of them change.
+fn mask(versions: &mut [Value; 2], pointer: &str, is_secret: fn(&str) -> bool) {
+    let [before, after] = versions.each_ref().map(|object| object.pointer(pointer).cloned().unwrap_or_default());
     for (object, changed) in versions.iter_mut().zip(["*** (before)", "*** (after)"]) {
-        for (key, value) in object.get_mut("data").and_then(Value::as_object_mut).into_iter().flatten() {
+        let members = object.pointer_mut(pointer).and_then(Value::as_object_mut).into_iter().flatten();
+        for (key, value) in members.filter(|(key, _)| is_secret(key)) {
             let differs = before.get(key).zip(after.get(key)).is_some_and(|(before, after)| before != after);
             *value = if differs { changed } else { "***" }.into();
         }

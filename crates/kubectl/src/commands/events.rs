@@ -11,7 +11,7 @@ use crate::client::{Request, Resource};
 use crate::error::{Result, bail};
 use crate::flags::DryRun;
 use crate::object::ObjectExt;
-use crate::print::{PrintFlags, Table, age, inert};
+use crate::print::{PrintFlags, Table, age};
 use crate::session::Session;
 use crate::typed;
 
@@ -107,7 +107,7 @@ impl Events {
     }
 
     fn row(&self, table: &mut Table, cells: [&str; 6]) {
-        table.row(cells.into_iter().skip(usize::from(!self.all_namespaces)).map(|cell| inert(cell.to_owned())));
+        table.row(cells.into_iter().skip(usize::from(!self.all_namespaces)));
     }
 }
 

@@ -180,7 +180,7 @@ impl MetadataFlags {
             session.println(format_args!("Listing {field} for {}.{}/{name}:", resource.kind, resource.group))?;
         }
         let mut entries = item.object.map_mut(&["metadata", field]).iter();
-        entries.try_for_each(|(key, value)| session.println(format_args!("{indent}{key}={}", value.text(""))))
+        entries.try_for_each(|(key, value)| session.print(format!("{indent}{key}={}\n", value.text(""))))
     }
 
     async fn change(&self, session: &Session, mut item: Item, changes: &Changes<'_>, printer: &Printer) -> Result {

@@ -1,6 +1,7 @@
 //! `top`, from the API that a metrics server adds.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use clap::{Args, Subcommand};
 use keelson_apimachinery::quantity::Quantity;
@@ -139,8 +140,9 @@ impl Nodes {
             bail!("metrics not available yet");
         }
         let mut nodes = self.listing.fetch(&Resource::known("v1", "nodes", "", false), "", "", session).await?;
-        let usage =
-            |node: &Value| Some(Usage::total([&metrics.iter().find(|found| found.name() == node.name())?["usage"]]));
+        let usages: HashMap<_, _> =
+            metrics.iter().map(|found| (found.name(), Usage::total([&found["usage"]]))).collect();
+        let usage = |node: &Value| usages.get(node.name()).copied();
         nodes.sort_by_cached_key(|node| usage(node).map(|usage| self.listing.rank(usage)).ok_or(()));
         let headers = ["NAME", "CPU(cores)", "CPU(%)", "MEMORY(bytes)", "MEMORY(%)"].map(str::to_owned).to_vec();
         let row = |node: &Value| {

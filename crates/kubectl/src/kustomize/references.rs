@@ -1,5 +1,7 @@
 //! Updating the fields that name another object, after that has been renamed or moved.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::fields::visit;
@@ -74,10 +76,10 @@ fn own_references(object: &Value) -> Vec<(&'static str, &str)> {
 }
 
 pub(super) fn follow_renames(resources: &mut [Resource]) -> Result {
-    let mut errors = Errors::default();
+    let (mut errors, renamed) = (Errors::default(), by_earlier_name(resources));
     for index in 0..resources.len() {
         let referrer = &resources[index];
-        let (mut object, search) = (referrer.object.clone(), Search { referrer, resources });
+        let (mut object, search) = (referrer.object.clone(), Search { referrer, resources, renamed: &renamed });
         let mut follow = |path: &str, kind: &str| {
             visit(&mut object, path, &mut |reference| _ = errors.keep(search.update(reference, kind)));
         };
@@ -90,9 +92,26 @@ pub(super) fn follow_renames(resources: &mut [Resource]) -> Result {
     errors.finish()
 }
 
+/// For a kind and a name, the places of the resources that were once called so.
+type Renamed = HashMap<(String, String), Vec<usize>>;
+
+fn by_earlier_name(resources: &[Resource]) -> Renamed {
+    let mut renamed = Renamed::new();
+    for (index, resource) in resources.iter().enumerate() {
+        for Id { kind, name, .. } in &resource.earlier_ids {
+            let places = renamed.entry((kind.clone(), name.clone())).or_default();
+            if places.last() != Some(&index) {
+                places.push(index);
+            }
+        }
+    }
+    renamed
+}
+
 struct Search<'a> {
     referrer: &'a Resource,
     resources: &'a [Resource],
+    renamed: &'a Renamed,
 }
 
 impl Search<'_> {
@@ -115,9 +134,8 @@ impl Search<'_> {
             let own = resource.id().namespace;
             home.is_empty() || own.is_empty() || own == home || namespace == Some(&own)
         };
-        let was_called_so = |id: &Id| id.kind == kind && id.name == name;
-        let mut candidates: Vec<_> =
-            self.resources.iter().filter(|found| found.earlier_ids.iter().any(was_called_so)).collect();
+        let places = self.renamed.get(&(kind.to_owned(), name.to_owned())).into_iter().flatten();
+        let mut candidates: Vec<_> = places.map(|index| &self.resources[*index]).collect();
         candidates.retain(|found| is_in_reach(found));
         if let Some(namespace) = namespace {
             let began_there = |found: &Resource| found.original_id().namespace == namespace;

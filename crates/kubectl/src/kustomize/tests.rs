@@ -103,6 +103,23 @@ fn copies_of_a_base_refer_to_their_own_objects() {
 }
 
 #[test]
+fn a_reference_is_followed_without_a_search_through_all_resources() {
+    const COUNT: usize = 20_000;
+    let pair = |number: usize| {
+        let metadata = json!({"name": number.to_string()});
+        [
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata}),
+            json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata, "imagePullSecrets": [metadata]}),
+        ]
+    };
+    let mut resources = Resource::from_documents((0..COUNT).flat_map(pair).collect(), "").unwrap();
+    resources.iter_mut().for_each(|resource| names::add_affixes(resource, "a-", ""));
+    references::follow_renames(&mut resources).unwrap();
+    let follows = |account: &Resource| account.object.text("/imagePullSecrets/0/name") == account.object.name();
+    assert_eq!(resources.iter().filter(|resource| follows(resource)).count(), COUNT);
+}
+
+#[test]
 fn what_cannot_be_done_is_refused_with_its_cause() {
     for (top, cause) in [
         ("helmCharts: [name: a]", "unknown field `helmCharts`"),

@@ -16,14 +16,14 @@ use keelson_apimachinery::yaml;
 use serde_json::Value;
 
 pub(crate) use columns::{CustomColumns, go_text};
-pub(crate) use table::{Table, age, inert};
+pub(crate) use table::{Table, age};
 
 use self::template::GoTemplate;
 use crate::documents::decode;
 use crate::error::{Error, Result, bail};
 use crate::flags::DryRun;
 use crate::object::{ObjectExt, list_of};
-use crate::session::Session;
+use crate::session::{Session, inert};
 
 #[derive(Args, Clone)]
 pub(crate) struct PrintFlags {
@@ -162,7 +162,7 @@ impl Printer {
         let names = |suffix: &str| {
             let objects =
                 object.get("items").and_then(Value::as_array).map_or(std::slice::from_ref(object), Vec::as_slice);
-            objects.iter().map(|object| format!("{}{suffix}\n", object.qualified_name())).collect()
+            objects.iter().map(|object| inert(format!("{}{suffix}\n", object.qualified_name()))).collect()
         };
         let failed = |error| Error::new(format!("error executing jsonpath: {error}"));
         Ok(match &self.format {

@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use keelson_apimachinery::duration;
 
+use crate::session::inert;
+
 const MIN_WIDTH: usize = 6;
 const GAP: usize = 3;
 
@@ -15,7 +17,7 @@ pub(crate) struct Table {
 
 impl Table {
     pub(crate) fn row(&mut self, cells: impl IntoIterator<Item = impl Into<String>>) {
-        let cells: Vec<String> = cells.into_iter().map(Into::into).collect();
+        let cells: Vec<String> = cells.into_iter().map(|cell| inert(cell.into())).collect();
         let padded = cells.len().saturating_sub(1);
         self.widths.resize(self.widths.len().max(padded), MIN_WIDTH);
         for (width, cell) in self.widths.iter_mut().zip(&cells[..padded]) {
@@ -45,9 +47,4 @@ impl Table {
 pub(crate) fn age(timestamp: &str) -> String {
     let since = |then: Timestamp| duration::human(Timestamp::now().duration_since(then));
     timestamp.parse().map_or_else(|_| "<unknown>".to_owned(), since)
-}
-
-/// Objects must not steer the terminal.
-pub(crate) fn inert(text: String) -> String {
-    if text.contains(['\x1b', '\r']) { text.replace('\x1b', "^[").replace('\r', "\\r") } else { text }
 }

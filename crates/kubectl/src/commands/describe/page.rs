@@ -13,7 +13,8 @@ use serde_json::Value;
 
 use crate::last_applied;
 use crate::object::ObjectExt;
-use crate::print::{age, go_text, inert};
+use crate::print::{age, go_text};
+use crate::session::inert;
 
 const GAP: usize = 2;
 const MAX_ANNOTATION_WIDTH: usize = 140;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::sort::SortKey;
 use crate::error::Result;
 use crate::object::ObjectExt;
-use crate::print::{CustomColumns, Table, age, go_text, inert};
+use crate::print::{CustomColumns, Table, age, go_text};
 use crate::session::Session;
 
 pub(super) const ACCEPT: &str =
@@ -142,10 +142,10 @@ fn cell_text(cell: &Value) -> String {
     match cell {
         Value::Null => String::new(),
         Value::String(text) => match text.split_once(['\n', '\r', '\x0c']) {
-            Some((first, _)) => inert(format!("{first}...")),
-            None => inert(text.clone()),
+            Some((first, _)) => format!("{first}..."),
+            None => text.clone(),
         },
-        other => inert(go_text(other)),
+        other => go_text(other),
     }
 }
 
@@ -165,7 +165,7 @@ impl ColumnPrinter {
 
     pub(super) fn print(&mut self, session: &Session, objects: &[Value]) -> Result {
         for object in objects {
-            self.text.row(self.columns.cells(object)?.into_iter().map(inert));
+            self.text.row(self.columns.cells(object)?);
         }
         session.print(self.text.flush())
     }

@@ -152,9 +152,9 @@ impl Env {
                             .ok(),
                         _ => None,
                     };
-                    session.println(match value {
-                        Some(value) => format!("{name}={value}"),
-                        None => format!("# {name} from {}", env_sources::describe(source)),
+                    session.print(match value {
+                        Some(value) => format!("{name}={value}\n"),
+                        None => format!("# {name} from {}\n", env_sources::describe(source)),
                     })?;
                 }
             }
