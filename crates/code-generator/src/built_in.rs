@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::configuration::{self, Configuration, Member, Type};
 use crate::facts::{FieldFacts, StructFacts};
-use crate::render::NOTICE;
+use crate::render::{NOTICE, file_name, group_modules};
 
 /// They have metadata, but no client can send one.
 const NEVER_SENT: [&str; 3] = ["APIGroupDiscovery", "PartialObjectMetadata", "RangeAllocation"];
@@ -23,7 +23,7 @@ pub(crate) fn files(packages: &BTreeMap<String, Vec<StructFacts>>) -> Vec<(Strin
         modules.entry(package).or_default().push(catalog.configuration(package, catalog.0[&(package, name)]));
     }
     let file = |(package, configurations): (&&str, &Vec<_>)| {
-        (package.replace('.', "_") + ".rs", format!("{NOTICE}\n{}", configuration::module("crate", configurations)))
+        (file_name(package), format!("{NOTICE}\n{}", configuration::module("crate", configurations)))
     };
     modules.iter().map(file).chain([("mod.rs".into(), index(&modules))]).collect()
 }
@@ -114,20 +114,14 @@ impl<'a> Catalog<'a> {
 /// The module that declares all groups and their versions, and lists their kinds.
 fn index(modules: &BTreeMap<&str, Vec<Configuration>>) -> String {
     let gate = |group: &str| if group == "meta" { String::new() } else { format!("#[cfg(feature = {group:?})] ") };
-    let (mut groups, mut kinds) = (BTreeMap::<&str, String>::new(), String::new());
+    let mut kinds = String::new();
     for (package, configurations) in modules {
         let (group, version) = package.split_once('.').unwrap_or_default();
-        *groups.entry(group).or_default() += &format!(
-            "    /// Its version `{version}`.\n    #[path = \"{group}_{version}.rs\"]\n    pub mod {version};\n"
-        );
         for kind in configurations.iter().filter(|configuration| configuration.kind.is_some()) {
             kinds += &format!("    {}KindInfo::of::<{group}::{version}::{}>(),\n", gate(group), kind.name);
         }
     }
-    let module = |(group, versions): (&&str, &String)| {
-        format!("\n/// The `{group}` group.\n{}#[path = \".\"]\npub mod {group} {{\n{versions}}}\n", gate(group))
-    };
-    let modules: String = groups.iter().map(module).collect();
+    let modules = group_modules(modules.keys().copied(), gate);
     format!(
         "{NOTICE}\nuse crate::support::KindInfo;\n{modules}\npub(crate) const BUILT_IN: &[KindInfo] = &[\n{kinds}];\n"
     )

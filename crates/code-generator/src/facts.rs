@@ -1,5 +1,10 @@
 //! The files in `api/`, one for each version of a group.
 
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -40,4 +45,17 @@ pub(crate) struct FieldFacts {
     pub(crate) map_type: String,
     pub(crate) r#enum: Vec<String>,
     pub(crate) default: Option<Box<RawValue>>,
+}
+
+/// The structs of each package in a folder, by a name such as `apps.v1`.
+pub(crate) fn read_facts(folder: &Path) -> Result<BTreeMap<String, Vec<StructFacts>>> {
+    let mut packages = BTreeMap::new();
+    for entry in fs::read_dir(folder).with_context(|| format!("reading {}", folder.display()))? {
+        let entry = entry?;
+        if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".json") {
+            let structs = serde_json::from_slice(&fs::read(entry.path())?);
+            packages.insert(name.to_owned(), structs.with_context(|| format!("reading {name}.json"))?);
+        }
+    }
+    Ok(packages)
 }

@@ -26,25 +26,38 @@ pub(crate) fn package(package: &str, structs: &[StructFacts]) -> String {
 
 /// The module that declares all groups and their versions, and lists their kinds.
 pub(crate) fn index(packages: &BTreeMap<String, Vec<StructFacts>>) -> String {
-    let mut groups = BTreeMap::<&str, String>::new();
     let mut kinds = String::new();
     for (package, structs) in packages {
         let (group, version) = package.split_once('.').unwrap_or_default();
-        *groups.entry(group).or_default() += &format!(
-            "    /// Its version `{version}`.\n    #[path = \"{group}_{version}.rs\"]\n    pub mod {version};\n"
-        );
         for facts in structs.iter().filter(|facts| !facts.kind.is_empty()) {
             kinds += &format!("    || Box::<{group}::{version}::{}>::default(),\n", facts.name);
         }
     }
-    let modules: String = groups
-        .iter()
-        .map(|(group, versions)| {
-            format!("\n/// The `{group}` group.\n#[path = \".\"]\npub mod {group} {{\n{versions}}}\n")
-        })
-        .collect();
+    let modules = group_modules(packages.keys().map(String::as_str), |_| String::new());
     let kind = "fn() -> Box<dyn keelson_apimachinery::reflect::Struct>";
     format!("{NOTICE}{modules}\n#[cfg(test)]\npub(crate) const KINDS: &[{kind}] = &[\n{kinds}];\n")
+}
+
+/// The name of a package's file.
+pub(crate) fn file_name(package: &str) -> String {
+    package.replace('.', "_") + ".rs"
+}
+
+/// A module for each group, with one for each of its versions inside. `attributes` go before a group's.
+pub(crate) fn group_modules<'a>(
+    packages: impl Iterator<Item = &'a str>,
+    attributes: impl Fn(&str) -> String,
+) -> String {
+    let mut groups = BTreeMap::<&str, String>::new();
+    for package in packages {
+        let ((group, version), file) = (package.split_once('.').unwrap_or_default(), file_name(package));
+        *groups.entry(group).or_default() +=
+            &format!("    /// Its version `{version}`.\n    #[path = \"{file}\"]\n    pub mod {version};\n");
+    }
+    let module = |(group, versions): (&&str, &String)| {
+        format!("\n/// The `{group}` group.\n{}#[path = \".\"]\npub mod {group} {{\n{versions}}}\n", attributes(group))
+    };
+    groups.iter().map(module).collect()
 }
 
 fn structure(package: &str, facts: &StructFacts) -> String {

@@ -1,12 +1,11 @@
 //! The generated files of Keelson's own repository. This is no public interface.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::facts::StructFacts;
+use crate::facts::read_facts;
 use crate::{Definitions, built_in, removed, render};
 
 /// Definitions, each with the file that holds its code.
@@ -34,7 +33,7 @@ fn generate(root: &Path) -> Result<Vec<(PathBuf, String)>> {
         (api.join("mod.rs"), render::index(&packages)),
     ];
     for (name, structs) in &packages {
-        files.push((api.join(name.replace('.', "_") + ".rs"), render::package(name, structs)));
+        files.push((api.join(render::file_name(name)), render::package(name, structs)));
     }
     files.extend(removed::generate(root)?);
     let folder = root.join("crates/applyconfigurations/src/generated");
@@ -43,18 +42,6 @@ fn generate(root: &Path) -> Result<Vec<(PathBuf, String)>> {
         files.push((root.join(code), Definitions::new().path(root.join(definitions))?.to_rust()?));
     }
     Ok(files)
-}
-
-pub(crate) fn read_facts(folder: &Path) -> Result<BTreeMap<String, Vec<StructFacts>>> {
-    let mut packages = BTreeMap::new();
-    for entry in fs::read_dir(folder).with_context(|| format!("reading {}", folder.display()))? {
-        let entry = entry?;
-        if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".json") {
-            let structs = serde_json::from_slice(&fs::read(entry.path())?);
-            packages.insert(name.to_owned(), structs.with_context(|| format!("reading {name}.json"))?);
-        }
-    }
-    Ok(packages)
 }
 
 #[cfg(test)]

@@ -46,13 +46,7 @@ impl From<StorageError> for Failure {
 
 impl EtcdServer {
     pub(crate) async fn put(&self, request: PutRequest) -> Result<PutResponse, Status> {
-        loop {
-            match self.put_in(&mut self.slot(&request.key).await?, &request).await {
-                Ok(answer) => return Ok(answer),
-                Err(Failure::Refused(status)) => return Err(status),
-                Err(Failure::Overtaken) => {}
-            }
-        }
+        until_first(|| async { self.put_in(&mut self.slot(&request.key).await?, &request).await }).await
     }
 
     /// Deletes key by key, each at a revision of its own.
@@ -60,13 +54,8 @@ impl EtcdServer {
         let (found, revision) = self.read(&KeyRange { first: request.key, end: request.range_end }, None).await?;
         let mut total = DeleteRangeResponse { header: Header::at(revision), ..DeleteRangeResponse::default() };
         for KeyValue { key, .. } in found {
-            let one = loop {
-                match self.delete_in(&mut self.slot(&key).await?, request.prev_kv).await {
-                    Ok(answer) => break answer,
-                    Err(Failure::Refused(status)) => return Err(status),
-                    Err(Failure::Overtaken) => {}
-                }
-            };
+            let one =
+                until_first(|| async { self.delete_in(&mut self.slot(&key).await?, request.prev_kv).await }).await?;
             (total.header, total.deleted) = (one.header, total.deleted + one.deleted);
             total.prev_kvs.extend(one.prev_kvs);
         }
@@ -77,13 +66,7 @@ impl EtcdServer {
         let Some(key) = only_key(&request)? else {
             return Ok(TxnResponse { header: self.header().await?, succeeded: true, responses: Vec::new() });
         };
-        loop {
-            match self.transact_in(self.slot(key).await?, &request).await {
-                Ok(answer) => return Ok(answer),
-                Err(Failure::Refused(status)) => return Err(status),
-                Err(Failure::Overtaken) => {}
-            }
-        }
+        until_first(|| async { self.transact_in(self.slot(key).await?, &request).await }).await
     }
 
     async fn slot<'a>(&self, key: &'a Bytes) -> Result<Slot<'a>, Status> {
@@ -135,6 +118,17 @@ impl EtcdServer {
             deleted: previous.is_some().into(),
             prev_kvs: previous.into_iter().filter(|_| wants_previous).collect(),
         })
+    }
+}
+
+/// Repeats an attempt until no other write overtakes it.
+async fn until_first<T, F: Future<Output = Result<T, Failure>>>(attempt: impl Fn() -> F) -> Result<T, Status> {
+    loop {
+        match attempt().await {
+            Ok(answer) => return Ok(answer),
+            Err(Failure::Refused(status)) => return Err(status),
+            Err(Failure::Overtaken) => {}
+        }
     }
 }
 

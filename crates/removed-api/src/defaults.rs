@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use keelson_api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
+use keelson_api::apiextensions::v1::CustomResourceDefinition;
 use keelson_api::apps::v1::{DaemonSet, Deployment, ReplicaSet, StatefulSet};
 use keelson_api::certificates::v1::{CertificateSigningRequest, CertificateSigningRequestSpec};
 use keelson_api::core::v1::{Container, PodTemplate, PodTemplateSpec};
@@ -18,6 +19,7 @@ use crate::settings::v1alpha1::PodPreset;
 
 /// The signer of a request that names none and is no kubelet's. Today's version refuses it.
 pub(crate) const LEGACY_SIGNER: &str = "kubernetes.io/legacy-unknown";
+const APPROVAL: &str = "api-approved.kubernetes.io";
 const ROLLING_UPDATE: &str = "RollingUpdate";
 const ON_DELETE: &str = "OnDelete";
 
@@ -126,6 +128,15 @@ fn kubelet_signer(spec: &CertificateSigningRequestSpec) -> Option<&'static str> 
         false => ("server auth", "kubernetes.io/kubelet-serving"),
     };
     (is_node && !are_hosts.contains(&false) && usages == [purpose, "digital signature"].into()).then_some(signer)
+}
+
+/// Today a definition in a group of the Kubernetes project must state its approval, or that it has none.
+pub(crate) fn waive_approval(definition: &mut CustomResourceDefinition) {
+    let group = format!(".{}", definition.spec.group);
+    if group.ends_with(".k8s.io") || group.ends_with(".kubernetes.io") {
+        let waiver = || "unapproved, written before approval was required".into();
+        definition.metadata.annotations.entry(APPROVAL.into()).or_insert_with(waiver);
+    }
 }
 
 impl Defaults for InitializerConfiguration {}

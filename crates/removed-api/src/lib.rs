@@ -1,8 +1,8 @@
 //! The API versions that Kubernetes has removed, from 1.7 on. Nothing here needs a server.
 //!
-//! [`convert`] rewrites a manifest to today's version. A [`History`] lists the removed versions of one kind, and adds
-//! them to that kind for a server. A version has a type of its own only where its fields differ from today's, and
-//! versions of one shape share a type, as `apps/v1beta1` does with [`extensions::v1beta1::Deployment`].
+//! [`convert`] rewrites a manifest to today's version. A version has a type of its own only where its fields differ
+//! from today's, and versions of one shape share a type, as `apps/v1beta1` does with
+//! [`extensions::v1beta1::Deployment`].
 //!
 //! ```
 //! let old = serde_json::json!({"apiVersion": "extensions/v1beta1", "kind": "ReplicaSet",
@@ -25,10 +25,14 @@ mod shapes;
 mod third_party;
 mod unstored;
 
-pub use catalog::{histories, scale_history};
 pub use generated::*;
-pub use history::{History, Version};
 pub use offline::{ConvertError, convert};
-pub use shapes::workloads::ROLLBACK_TO;
 pub use third_party::{APIVersion, ThirdPartyResource};
-pub use unstored::{DeploymentRollback, ReplicationControllerDummy};
+// What Keelson's server needs to serve these versions.
+#[doc(hidden)]
+pub use {
+    catalog::{histories, scale_history},
+    history::{History, Version},
+    shapes::workloads::ROLLBACK_TO,
+    unstored::{DeploymentRollback, ReplicationControllerDummy},
+};

@@ -9,7 +9,7 @@ use keelson_apimachinery::names;
 use keelson_apimachinery::reflect::Reflect;
 use keelson_apimachinery::scheme::Defaults;
 
-use crate::offline::waive_approval;
+use crate::defaults::waive_approval;
 
 /// Declares a namespaced kind without a schema. The name `gift-card.shop.example` spells the kind `GiftCard` in the
 /// group `shop.example`.

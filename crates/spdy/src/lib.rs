@@ -1,7 +1,10 @@
 //! The frames of SPDY/3.1 that a client of a kubelet needs. There is no I/O here.
+//! It serves Keelson's own server and CLI, and is no public interface.
 //!
 //! Kubernetes' SPDY has no flow control, and its replies say nothing in their headers. So no header block is ever
 //! inflated, and a frame of any length is decoded piece by piece, in constant memory.
+
+#![doc(hidden)]
 
 use bytes::{Buf, BufMut, Bytes};
 

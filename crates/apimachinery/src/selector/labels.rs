@@ -66,17 +66,8 @@ pub(super) fn report(path: FieldPath<'_>, value: &str, messages: &[String], erro
 
 impl Requirement {
     /// A requirement whose key and values are checked.
-    pub fn new(key: impl Into<String>, operator: Operator, values: Vec<String>) -> Result<Self, SelectorError> {
-        Ok(Self::at(FieldPath::empty(), key.into(), operator, values)?)
-    }
-
-    /// As [`new`](Self::new), naming faults under `path`.
-    pub fn at(
-        path: FieldPath<'_>,
-        key: String,
-        operator: Operator,
-        mut values: Vec<String>,
-    ) -> Result<Self, FieldErrors> {
+    pub fn new(key: impl Into<String>, operator: Operator, mut values: Vec<String>) -> Result<Self, SelectorError> {
+        let (key, path) = (key.into(), FieldPath::empty());
         let mut errors = FieldErrors::new();
         report(path.child("key"), &key, &names::qualified_name(&key), &mut errors);
         let path = path.child("values");

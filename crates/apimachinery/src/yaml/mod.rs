@@ -111,6 +111,7 @@ pub struct Document {
 
 impl Document {
     /// Upstream's message for the [`duplicates`](Self::duplicates) under strict field validation, if there are any.
+    #[doc(hidden)]
     pub fn strict_error(&self) -> Option<String> {
         let lines: Vec<_> = self.duplicates.iter().map(DuplicateKey::to_string).collect();
         (!lines.is_empty()).then(|| format!("yaml: unmarshal errors:\n  {}", lines.join("\n  ")))
@@ -135,6 +136,7 @@ pub fn documents(bytes: &[u8]) -> Result<Vec<Document>, YamlError> {
 }
 
 /// As [`documents`], but `yes`, `no`, `on`, `off`, `y` and `n` are text, as they are in YAML 1.2.
+#[doc(hidden)]
 pub fn documents_with_strict_booleans(bytes: &[u8]) -> Result<Vec<Document>, YamlError> {
     read_file(bytes, |events| events.with_strict_booleans())
 }

@@ -3,7 +3,7 @@
 use keelson_api::apiextensions::v1::{CustomResourceDefinition, JSONSchemaProps};
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
 
-const APPROVAL: &str = "api-approved.kubernetes.io";
+use crate::defaults::waive_approval;
 
 pub(super) fn modernize(definition: &mut CustomResourceDefinition, errors: &mut FieldErrors) {
     waive_approval(definition);
@@ -23,15 +23,6 @@ pub(super) fn modernize(definition: &mut CustomResourceDefinition, errors: &mut 
         if root.type_.is_empty() {
             root.type_ = "object".into();
         }
-    }
-}
-
-/// Today a definition in a group of the Kubernetes project must state its approval, or that it has none.
-pub(crate) fn waive_approval(definition: &mut CustomResourceDefinition) {
-    let group = format!(".{}", definition.spec.group);
-    if group.ends_with(".k8s.io") || group.ends_with(".kubernetes.io") {
-        let waiver = || "unapproved, written before approval was required".into();
-        definition.metadata.annotations.entry(APPROVAL.into()).or_insert_with(waiver);
     }
 }
 

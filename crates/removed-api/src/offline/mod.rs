@@ -12,7 +12,6 @@ use keelson_apimachinery::meta::{Object, ObjectMeta, TypedObject};
 use keelson_apimachinery::reflect::{StructInfo, Type};
 use serde_json::Value;
 
-pub(crate) use self::definitions::waive_approval;
 use crate::defaults::LEGACY_SIGNER;
 use crate::shapes::Converted;
 use crate::{History, ThirdPartyResource, histories};
