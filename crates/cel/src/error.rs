@@ -40,7 +40,7 @@ pub enum EvalError {
     /// The [`Budget`](crate::Budget) is used up.
     #[error("validation failed due to running out of cost budget, no further validation rules will be run")]
     OutOfBudget,
-    /// The [`Authorizer`](crate::Authorizer) did not know this answer yet. Obtain it and evaluate again.
+    /// This check has no answer yet. [Supply one](crate::Bindings::answer), and evaluate again.
     #[error("an authorization check is not decided yet")]
     Undecided(Box<AccessCheck>),
 }

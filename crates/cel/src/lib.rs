@@ -24,6 +24,7 @@ mod cost;
 mod environment;
 mod error;
 mod eval;
+#[doc(hidden)]
 pub mod formats;
 mod library;
 mod program;
@@ -37,5 +38,6 @@ pub use cost::Budget;
 pub use environment::Environment;
 pub use error::{CompileError, EvalError};
 pub use program::Program;
+#[doc(hidden)]
 pub use syntax::is_identifier;
 pub use types::Type;

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use regex::{Regex, RegexBuilder};
 
-use super::re2::{self, PatternError};
+use super::re2::{self, PatternError, Translation};
 use crate::cost::Meter;
 use crate::error::{Fault, fault};
 
@@ -19,14 +19,15 @@ pub struct Pattern {
     translated: Box<str>,
     /// About the number of states of its automaton.
     weight: usize,
+    compile_weight: usize,
     compiled: OnceLock<Option<Regex>>,
 }
 
 impl Pattern {
     /// Checks the syntax of `source`.
     pub fn new(source: &str) -> Result<Self, PatternError> {
-        let (translated, weight) = re2::translate(source)?;
-        Ok(Self { translated: translated.into(), weight, compiled: OnceLock::new() })
+        let Translation { text, weight, compile_weight } = re2::translate(source)?;
+        Ok(Self { translated: text.into(), weight, compile_weight, compiled: OnceLock::new() })
     }
 
     /// Whether some part of `text` matches.
@@ -58,7 +59,7 @@ impl PatternCache {
         meter.step(source.len())?;
         let pattern = Pattern::new(source).map(Arc::new);
         if let Ok(pattern) = &pattern {
-            meter.step(pattern.weight * COMPILE_STEPS)?;
+            meter.step(pattern.compile_weight * COMPILE_STEPS)?;
             self.0 = Some((source.to_owned(), pattern.clone()));
         }
         Ok(pattern)

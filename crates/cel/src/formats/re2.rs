@@ -12,6 +12,10 @@ const MAX_GROUP_DEPTH: usize = 40;
 const MAX_WEIGHT: usize = 200_000;
 /// The weight of a Unicode class such as `\pL`.
 const UNICODE_CLASS_WEIGHT: usize = 150;
+/// Where case is ignored, compiling visits each character of a class. One that has more than this many is wide.
+const MAX_NARROW_CLASS: u32 = 1000;
+/// What a wide class then adds to the work of compiling, however often it is repeated.
+const FOLDING_WEIGHT: usize = 1000;
 
 /// Why text is not a regular expression. The messages are Go's.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -35,6 +39,7 @@ struct Size {
     copies: usize,
 }
 
+#[derive(Default)]
 struct Translator<'s> {
     rest: &'s str,
     out: String,
@@ -43,31 +48,52 @@ struct Translator<'s> {
     outer: Vec<Size>,
     /// What a repetition would apply to.
     last: Option<Size>,
+    /// Whether the flag `i` has appeared.
+    may_ignore_case: bool,
+    folding_weight: usize,
 }
 
-/// The expression for the `regex` crate, and its weight.
-pub(super) fn translate(source: &str) -> Translated<(String, usize)> {
-    let mut it = Translator { rest: source, out: String::new(), group: Size::default(), outer: Vec::new(), last: None };
+/// An expression for the `regex` crate.
+pub(super) struct Translation {
+    pub(super) text: String,
+    /// About the number of states of its automaton.
+    pub(super) weight: usize,
+    /// What compiling it takes, in the same unit.
+    pub(super) compile_weight: usize,
+}
+
+pub(super) fn translate(source: &str) -> Translated<Translation> {
+    let mut it = Translator { rest: source, ..Translator::default() };
     while !it.rest.is_empty() {
         it.step(source)?;
-        if it.group.weight > MAX_WEIGHT {
+        if it.compile_weight() > MAX_WEIGHT {
             break;
         }
     }
     it.set_last(None);
-    if it.group.weight > MAX_WEIGHT {
+    if it.compile_weight() > MAX_WEIGHT {
         return error("expression too large", source);
     }
     if !it.outer.is_empty() {
         return error("missing closing )", source);
     }
     match regex_syntax::parse(&it.out) {
-        Ok(_) => Ok((it.out, it.group.weight + 1)),
+        Ok(_) => Ok(Translation { weight: it.group.weight + 1, compile_weight: it.compile_weight() + 1, text: it.out }),
         Err(_) => error("invalid character class range", source),
     }
 }
 
 impl<'s> Translator<'s> {
+    fn compile_weight(&self) -> usize {
+        self.group.weight + self.folding_weight
+    }
+
+    fn note_class(&mut self, is_wide: bool) {
+        if is_wide && self.may_ignore_case {
+            self.folding_weight += FOLDING_WEIGHT;
+        }
+    }
+
     fn next(&mut self) -> Option<char> {
         let first = self.rest.chars().next()?;
         self.rest = &self.rest[first.len_utf8()..];
@@ -174,6 +200,7 @@ impl<'s> Translator<'s> {
             let before = self.rest;
             self.rest = before.trim_start_matches(['i', 'm', 's', 'U', '-']);
             flags = self.since(before);
+            self.may_ignore_case |= flags.contains('i');
             match self.next().filter(|_| !flags.ends_with('-') && flags.matches('-').count() < 2) {
                 Some(':') => {}
                 Some(')') => {
@@ -199,6 +226,7 @@ impl<'s> Translator<'s> {
         } else if ["A", "z", "b", "B"].iter().any(|letter| self.eat(letter)) {
             self.atom(&format!("(?-u:{})", self.since(start)), 1);
         } else if let Some((class, weight)) = self.escaped_class(start)? {
+            self.note_class(weight == UNICODE_CLASS_WEIGHT);
             self.atom(&class, weight);
         } else {
             let character = self.escaped_character(start)?;
@@ -265,16 +293,19 @@ impl<'s> Translator<'s> {
 
     fn class(&mut self, start: &'s str) -> Translated {
         let (mut class, mut weight) = (String::from(if self.eat("^") { "[^" } else { "[" }), 1);
-        let mut is_first = true;
+        let (mut is_first, mut is_wide) = (true, false);
         while mem::take(&mut is_first) || !self.eat("]") {
             let member = self.rest;
             if let Some(named) = self.posix_class()? {
                 class.push_str(named);
+                is_wide |= named.contains('^');
             } else if self.eat("\\")
                 && let Some((escaped, more)) = self.escaped_class(member)?
             {
                 class.push_str(&escaped);
                 weight += more - 1;
+                is_wide |= escaped.starts_with("[^");
+                self.note_class(more == UNICODE_CLASS_WEIGHT);
             } else {
                 self.rest = member;
                 let low = self.class_character(start)?;
@@ -285,8 +316,10 @@ impl<'s> Translator<'s> {
                 }
                 let _ = write!(class, "{}-{}", literal(low), literal(high));
                 weight += usize::from(!high.is_ascii());
+                is_wide |= u32::from(high) - u32::from(low) > MAX_NARROW_CLASS;
             }
         }
+        self.note_class(is_wide);
         self.atom(&(class + "]"), weight);
         Ok(())
     }

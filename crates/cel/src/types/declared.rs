@@ -108,13 +108,13 @@ impl Type {
     }
 
     /// `optional_type(inner)`, which is estimated to be as large as `inner`.
-    pub fn optional(inner: Self) -> Self {
+    pub(crate) fn optional(inner: Self) -> Self {
         let max_size = inner.max_size();
         Self::new(Shape::Optional(inner), max_size)
     }
 
     /// An object with these fields. `name` appears in messages.
-    pub fn object<'f>(name: &str, fields: impl IntoIterator<Item = (&'f str, Self)>) -> Self {
+    pub(crate) fn object<'f>(name: &str, fields: impl IntoIterator<Item = (&'f str, Self)>) -> Self {
         let fields = fields.into_iter().map(|(name, field)| (name.into(), field)).collect();
         Self::new(Shape::Object { name: name.into(), fields, escapes_names: false }, 0)
     }
@@ -141,6 +141,7 @@ impl Type {
 
     /// Whether an expression can refer to a value of this type: false for a schema without a type, and for lists and
     /// maps of those.
+    #[doc(hidden)]
     pub fn is_usable(&self) -> bool {
         let mut innermost = self;
         while let Some(element) = innermost.element() {

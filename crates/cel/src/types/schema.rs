@@ -21,6 +21,7 @@ impl Type {
     }
 
     /// How many values of this type fit into one request.
+    #[doc(hidden)]
     pub fn max_occurrences(&self) -> u64 {
         MAX_REQUEST_BYTES / (self.0.min_json_size + 1)
     }

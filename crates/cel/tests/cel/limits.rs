@@ -87,6 +87,16 @@ fn runaway_work_and_memory_are_stopped() {
 }
 
 #[test]
+fn ignoring_the_case_of_wide_classes_is_paid_for() {
+    let matches = |pattern: String| run("'Ab'.matches(object)", &pattern.into());
+    for class in [r"[a\D]", r"[a[:^digit:]]", r"[\x00-\x{10ffff}]", r"\p{Any}", r"[\p{Any}]"] {
+        assert_eq!(matches(format!("(?i){class}{{2,300}}")), "true", "{class}");
+        assert_eq!(matches(class.repeat(2)), "true", "{class}");
+        assert!(matches(format!("(?i){}", class.repeat(300))).contains("expression too large"), "{class}");
+    }
+}
+
+#[test]
 fn evaluations_share_a_budget() {
     let program = Environment::admission().compile("[1, 2, 3].all(x, x > 0)", &[]).unwrap();
     let mut budget = Budget::new(20);
