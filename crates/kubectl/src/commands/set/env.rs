@@ -5,9 +5,10 @@ use keelson_apimachinery::names;
 use serde_json::{Value, json};
 
 use super::{IfUnchanged, SetFlags, containers, env_sources, split_changes};
+use crate::documents::decode;
 use crate::error::{Result, bail};
 use crate::input::{Selection, read_file};
-use crate::key_values::{check_key, decode, pair};
+use crate::key_values::{check_key, pair};
 use crate::object::ObjectExt;
 use crate::session::Session;
 
@@ -151,9 +152,9 @@ impl Env {
                             .ok(),
                         _ => None,
                     };
-                    session.println(match value {
-                        Some(value) => format!("{name}={value}"),
-                        None => format!("# {name} from {}", env_sources::describe(source)),
+                    session.print(match value {
+                        Some(value) => format!("{name}={value}\n"),
+                        None => format!("# {name} from {}\n", env_sources::describe(source)),
                     })?;
                 }
             }
