@@ -4,8 +4,7 @@
 //! past can be read and watched. [`MemoryStorage`], [`EmbeddedStorage`] and, with the feature `etcd`, `EtcdStorage`
 //! implement it.
 //!
-//! A [`Cache`] follows the keys of one resource and serves its gets, lists and watches from memory. Nothing here knows
-//! what the bytes mean: the server supplies an [`Indexer`].
+//! Nothing here knows what the bytes mean.
 //!
 //! ```
 //! use keelson_storage::{MemoryStorage, Storage, StorageError};

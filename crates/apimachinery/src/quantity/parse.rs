@@ -8,6 +8,8 @@ use super::{BINARY_SUFFIXES, DECIMAL_SUFFIXES, Format, NANO, Quantity, divide_aw
 
 /// The most digits, and the largest exponent, that a quantity may be written with. It bounds the cost of arithmetic.
 const MAX_DIGITS: u32 = 1024;
+/// Amounts stay below this power of ten, so that their canonical form is within [`MAX_DIGITS`] too.
+const MAX_MAGNITUDE: i32 = 1000;
 
 /// Why text is not a [`Quantity`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,8 +24,8 @@ pub enum QuantityError {
     /// The suffix is unknown.
     #[error("unable to parse quantity's suffix")]
     Suffix,
-    /// It has more than 1024 digits, or an exponent beyond ±1024.
-    #[error("quantities may have at most {MAX_DIGITS} digits, and an exponent between -{MAX_DIGITS} and {MAX_DIGITS}")]
+    /// It is 10^1000 or more, or has more than 1024 digits, or an exponent beyond ±1024.
+    #[error("quantities must be below 1e{MAX_MAGNITUDE}, with at most {MAX_DIGITS} digits and no exponent below -{MAX_DIGITS}")]
     OutOfRange,
 }
 
@@ -76,7 +78,7 @@ impl<'a> Written<'a> {
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let (format, power) = read_suffix(suffix)?;
         let whole = Some(padded.trim_start_matches('0')).filter(|digits| !digits.is_empty()).unwrap_or("0");
-        if whole.len() + fraction.len() > MAX_DIGITS as usize {
+        if whole.len() + fraction.len() > MAX_DIGITS as usize || whole.len() as i32 + power > MAX_MAGNITUDE {
             return Err(QuantityError::OutOfRange);
         }
         let has_digits = !(padded.is_empty() && fraction.is_empty());

@@ -19,6 +19,7 @@ fn prints_the_canonical_form_or_keeps_the_text() {
         ("-2048Mi", "-2Gi"),
         ("1000", "1k"),
         ("1e4", "10e3"),
+        ("1000e996", "1e999"),
         ("1e-2", "10e-3"),
         ("1e-20", "1e-9"),
         ("-0.1n", "-1n"),
@@ -46,6 +47,8 @@ fn refuses_bad_text() {
         ("1e", QuantityError::Suffix),
         ("Ei", QuantityError::Numeric),
         ("1e2147483647", QuantityError::OutOfRange),
+        ("1000e1023", QuantityError::OutOfRange),
+        ("1e1000", QuantityError::OutOfRange),
         ("1e-999999999", QuantityError::OutOfRange),
         (&"9".repeat(2000), QuantityError::OutOfRange),
     ] {
