@@ -6,6 +6,7 @@ use keelson_apimachinery::patch;
 use keelson_apimachinery::reflect::{Node, Reflect, Struct, View, ViewMut};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
 
 use crate::core::v1::{Event, Pod, Secret};
 use crate::generated::KINDS;
@@ -58,6 +59,26 @@ impl Filler {
                 assert!(texts.by_ref().take(OPAQUE_TEXTS.len()).any(|text| opaque.read_json(text).is_ok()));
             }
         }
+    }
+
+    /// Changes one value, somewhere in `target`.
+    fn disturb(&mut self, target: &mut dyn Struct) {
+        let mut tree = json::to_value(target);
+        let mut place = &mut tree;
+        while place.as_object().is_some_and(|members| !members.is_empty()) || place.get(0).is_some() {
+            let mut inside: Vec<_> = match place {
+                Value::Object(members) => members.values_mut().collect(),
+                list => list.as_array_mut().unwrap().iter_mut().collect(),
+            };
+            place = inside.swap_remove(self.below(inside.len()));
+        }
+        *place = match place {
+            Value::Bool(flag) => (!*flag).into(),
+            Value::Number(_) => [0, 7, 1 << 20][self.below(3)].into(),
+            _ => TEXTS[self.below(TEXTS.len())].repeat(self.below(3) * 40 + 1).into(),
+        };
+        // A text that its field refuses leaves that field and the later ones as they were.
+        json::read_value(&tree, target).ok();
     }
 
     fn fill_struct(&mut self, fields: &mut dyn Struct, depth: usize) {
@@ -158,14 +179,17 @@ proptest! {
         for new in KINDS {
             let mut object = new();
             filler.fill_struct(&mut *object, 0);
-            for round in 0..4 {
+            for round in 0..12 {
                 let (message, info, types) = (message(&*object), object.info(), Default::default());
                 let [mut alone, mut in_series] = [vec![b'['; round], vec![b'['; round]];
                 let done = json::transcode(&message, info, &types, &mut alone);
                 prop_assert_eq!(series.transcode(&message, info, &types, &mut in_series), done);
                 prop_assert_eq!(String::from_utf8(in_series), String::from_utf8(alone));
                 let (_, changed) = info.by_tag[filler.below(info.by_tag.len())];
-                filler.fill(object.get_mut(changed).unwrap(), DEEPEST - round);
+                match round % 4 {
+                    3 => filler.fill(object.get_mut(changed).unwrap(), DEEPEST - round / 3),
+                    _ => filler.disturb(&mut *object),
+                }
             }
         }
     }

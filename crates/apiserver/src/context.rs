@@ -9,6 +9,7 @@ use crate::authentication::User;
 use crate::authorization::Authorizer;
 use crate::client::Client;
 use crate::registry::Endpoint;
+use crate::scheduling;
 use crate::service::Assembly;
 
 /// One request to one endpoint.
@@ -47,6 +48,13 @@ pub enum Options {
 pub struct Initializing(pub bool);
 
 impl Context {
+    /// Ends one step of a client's write. See [`scheduling::next_step`].
+    pub(crate) async fn next_step(&self) {
+        if self.manager.is_some() {
+            scheduling::next_step().await;
+        }
+    }
+
     /// Who is asking.
     pub fn user(&self) -> &Arc<User> {
         &self.user

@@ -54,6 +54,8 @@ pub(crate) fn holding(body: Body, guard: impl Send + 'static) -> Body {
 /// A response with this status code and content type.
 pub fn respond(code: u16, content_type: &'static str, body: Body) -> Response {
     let mut response = Response::new(body);
+    // With room for those that the filters add.
+    *response.headers_mut() = HeaderMap::with_capacity(8);
     *response.status_mut() = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response

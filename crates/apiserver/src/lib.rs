@@ -73,6 +73,7 @@ pub mod options;
 pub mod outgoing;
 pub mod registry;
 mod request_info;
+mod scheduling;
 mod server;
 mod service;
 pub mod serving;

@@ -125,8 +125,12 @@ impl ApiService {
 
     /// Answers a request.
     pub fn handle(&self, request: Request) -> BoxFuture<'static, Response> {
-        let assembly = Arc::clone(&self.0);
-        Box::pin(async move { filters::serve(&assembly, request).await })
+        self.answer(RequestInfo::parse(request.method(), request.uri()), request)
+    }
+
+    pub(crate) fn answer(&self, info: RequestInfo, request: Request) -> BoxFuture<'static, Response> {
+        let (assembly, info) = (Arc::clone(&self.0), Arc::new(info));
+        Box::pin(async move { filters::serve(&assembly, info, request).await })
     }
 }
 

@@ -25,7 +25,9 @@ pub enum QuantityError {
     #[error("unable to parse quantity's suffix")]
     Suffix,
     /// It is 10^1000 or more, or has more than 1024 digits, or an exponent beyond ±1024.
-    #[error("quantities must be below 1e{MAX_MAGNITUDE}, with at most {MAX_DIGITS} digits and no exponent below -{MAX_DIGITS}")]
+    #[error(
+        "quantities must be below 1e{MAX_MAGNITUDE}, with at most {MAX_DIGITS} digits and no exponent below -{MAX_DIGITS}"
+    )]
     OutOfRange,
 }
 

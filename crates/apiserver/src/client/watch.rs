@@ -39,8 +39,10 @@ impl<T> Event<T> {
 
 fn encoded(event: WatchEvent) -> Event<Encoded> {
     match event {
-        WatchEvent::Added(change) | WatchEvent::Modified(change) => Event::Present(Encoded::from(&**change.item())),
-        WatchEvent::Deleted(change) => Event::Gone(Encoded::from(&**change.item())),
+        WatchEvent::Added(change) | WatchEvent::Modified(change) => {
+            Event::Present(Encoded::from(Arc::clone(change.item())))
+        }
+        WatchEvent::Deleted(change) => Event::Gone(Encoded::from(Arc::clone(change.item()))),
         WatchEvent::InitialEventsEnd(_) => Event::Listed,
     }
 }

@@ -96,6 +96,7 @@ pub(super) async fn object(
     validation: FieldValidation,
     context: &Context,
 ) -> Result<Box<dyn Object>> {
+    context.next_step().await;
     let endpoint = context.endpoint();
     let mut object = endpoint.new_object()?;
     if !endpoint.is_typed() {
@@ -109,7 +110,7 @@ pub(super) async fn object(
     if let Some(types) = types {
         *object.types_mut() = types;
     }
-    if object.meta().managed_fields.is_empty() && String::from_utf8_lossy(body).contains("managedFields") {
+    if object.meta().managed_fields.is_empty() && memchr::memmem::find(body, b"managedFields").is_some() {
         let document = match media {
             Media::Json => json::from_slice(body).ok(),
             Media::Yaml => yaml::first_document(body).ok().map(|document| document.value),

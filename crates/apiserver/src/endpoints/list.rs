@@ -1,5 +1,6 @@
 //! Writing a list. A long one is encoded piece by piece as the client reads it.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -10,17 +11,25 @@ use serde_json::json;
 
 use super::options::ContinueToken;
 use super::output::{METADATA, METADATA_LIST, Output, Shape};
-use super::table;
+use super::{buffer, table};
 use crate::Result;
 use crate::filters::{COMPRESSION_THRESHOLD, Large};
 use crate::handler::{BoxError, Response, full, respond, streamed};
 use crate::negotiation::{Media, not_acceptable};
 use crate::registry::{Encoded, Endpoint, Listing};
+use crate::scheduling::aside;
 
-const CHUNK_BYTES: usize = 64 << 10;
+const CHUNK_BYTES: usize = 96 << 10;
+/// Decoding more objects than this takes milliseconds.
+const LONG_LIST: usize = 100;
 const ITEMS_TAG: u32 = 2;
 
-pub(super) async fn respond_with(output: Output, endpoint: &Arc<Endpoint>, mut listing: Listing) -> Result<Response> {
+pub(super) async fn respond_with(output: Output, endpoint: &Arc<Endpoint>, listing: Listing) -> Result<Response> {
+    let is_copied = output.shape == Shape::Whole && output.is_streamed() && endpoint.is_at_stored_version();
+    aside(!is_copied && listing.items.len() > LONG_LIST, pin!(write(output, endpoint, listing))).await
+}
+
+async fn write(output: Output, endpoint: &Arc<Endpoint>, mut listing: Listing) -> Result<Response> {
     endpoint.present(&mut listing.items).await?;
     let metadata = ListMeta {
         resource_version: if listing.revision == 0 { String::new() } else { listing.revision.to_string() },
@@ -43,20 +52,20 @@ pub(super) async fn respond_with(output: Output, endpoint: &Arc<Endpoint>, mut l
             return whole(out);
         }
     };
-    let stored_bytes: usize = listing.items.iter().map(|item| item.bytes.len()).sum();
+    let stored_bytes: usize = listing.items.iter().map(|item| item.bytes().len()).sum();
     let mut writer = Writer::new(output, Arc::clone(endpoint), &types, &metadata, listing.items)?;
-    if output.format.media == Media::Yaml || output.format.pretty {
-        return whole(writer.fill(usize::MAX)?);
+    if !output.is_streamed() {
+        return whole(writer.fill(Vec::new(), usize::MAX)?);
     }
     let media_type = output.format.media.media_type();
     if stored_bytes < COMPRESSION_THRESHOLD {
-        return Ok(respond(200, media_type, full(writer.fill(usize::MAX)?)));
+        return Ok(respond(200, media_type, full(writer.fill(Vec::new(), usize::MAX)?)));
     }
     let chunks = futures::stream::unfold(writer, async |mut writer| {
         // Other requests get their turn between chunks.
         tokio::task::yield_now().await;
-        let chunk = (!writer.ended).then(|| writer.fill(CHUNK_BYTES))?;
-        Some((chunk.map(Bytes::from).map_err(BoxError::from), writer))
+        let chunk = (!writer.ended).then(|| writer.next_chunk())?;
+        Some((chunk.map_err(BoxError::from), writer))
     });
     let mut response = respond(200, media_type, streamed(chunks));
     response.extensions_mut().insert(Large);
@@ -130,10 +139,13 @@ impl Writer {
         self.output.write_item(&self.endpoint, item, !self.endpoint.is_typed(), Some(&mut self.series), out)
     }
 
-    /// The next bytes: at least `size`, or all that remain.
-    fn fill(&mut self, size: usize) -> Result<Vec<u8>> {
-        let mut out = std::mem::take(&mut self.head);
-        out.reserve(if size == CHUNK_BYTES { size + size / 4 } else { 0 });
+    fn next_chunk(&mut self) -> Result<Bytes> {
+        self.fill(buffer::with_room(CHUNK_BYTES + CHUNK_BYTES / 4), CHUNK_BYTES).map(buffer::contents)
+    }
+
+    /// Appends the next bytes until there are at least `size`, or none remain.
+    fn fill(&mut self, mut out: Vec<u8>, size: usize) -> Result<Vec<u8>> {
+        out.append(&mut self.head);
         while out.len() < size {
             let Some(item) = self.items.next() else {
                 match self.output.format.media {

@@ -1,5 +1,6 @@
 //! The HTTP side of the verbs: one handler per verb, for every kind.
 
+mod buffer;
 mod decode;
 mod delete;
 mod list;

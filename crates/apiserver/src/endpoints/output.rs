@@ -5,6 +5,7 @@ use keelson_apimachinery::codec::json;
 use keelson_apimachinery::codec::protobuf::{self, wire};
 use keelson_apimachinery::meta::{ListMeta, PartialObjectMetadata, Status, StatusDetails, TypeMeta};
 
+use super::buffer;
 use super::decode::offered_media;
 use super::table::{self, Included};
 use crate::handler::{Response, full, respond};
@@ -68,14 +69,23 @@ impl Output {
 
     /// A response with one object.
     pub(super) async fn object(self, code: u16, endpoint: &Endpoint, object: Encoded) -> Result<Response> {
-        let mut out = Vec::with_capacity(self.likely_length(&object));
+        let mut out = buffer::with_room(self.likely_length(&object));
         self.write_alone(endpoint, object, true, &mut out).await?;
-        let body = if self.format.media == Media::Protobuf { out } else { self.format.restyle(out) };
+        if self.format.media == Media::Json && !self.format.pretty {
+            out.push(b'\n');
+        }
+        let written = buffer::contents(out);
+        let body = if self.is_streamed() { written } else { self.format.restyle(written.into()).into() };
         Ok(respond(code, self.format.media.media_type(), full(body)))
     }
 
+    /// Whether objects are sent as they are written, so that the start of a list can go out before its end.
+    pub(super) fn is_streamed(self) -> bool {
+        self.format.media != Media::Yaml && !self.format.pretty
+    }
+
     pub(super) fn likely_length(self, object: &Encoded) -> usize {
-        object.bytes.len() + if self.format.media == Media::Protobuf { 64 } else { object.bytes.len() * 3 / 4 }
+        object.bytes().len() + if self.format.media == Media::Protobuf { 64 } else { object.bytes().len() * 3 / 4 }
     }
 
     /// A response with a `Status` of success.

@@ -12,6 +12,7 @@ use keelson_apimachinery::status::ApiError;
 use keelson_storage::{Change, Revision, StorageError, WatchEvent, WatchStart, Watcher};
 use tokio::time::{Instant, Sleep, sleep_until};
 
+use super::buffer;
 use super::options::{self, ListOptions};
 use super::output::{Output, Shape};
 use crate::handler::{Response, full, respond, streamed};
@@ -139,8 +140,9 @@ impl Events {
         if further.is_empty() {
             return first;
         }
-        further.insert(0, first);
-        further.concat().into()
+        let mut batch = buffer::with_room(length);
+        [first].iter().chain(&further).for_each(|event| batch.extend_from_slice(event));
+        buffer::contents(batch)
     }
 
     async fn encode(&mut self, event: Result<WatchEvent, StorageError>) -> Bytes {
@@ -176,7 +178,7 @@ impl Encoder {
         if let Some(shared) = change.cached(self.format) {
             return Ok(shared);
         }
-        let object = Encoded { bytes: change.item().bytes().clone(), revision: change.revision() };
+        let object = Encoded::from(Arc::clone(change.item())).at(change.revision());
         let event = self.event(event_type, object).await?;
         // A table shows ages, and its headings only once.
         if !matches!(self.output.shape, Shape::Table(..)) {
@@ -199,7 +201,7 @@ impl Encoder {
         if ends_initial_events {
             object.meta_mut().annotations.insert("k8s.io/initial-events-end".into(), "true".into());
         }
-        self.event("BOOKMARK", Encoded { revision, ..Encoded::of(&mut *object) }).await
+        self.event("BOOKMARK", Encoded::of(&mut *object).at(revision)).await
     }
 
     async fn event(&mut self, event_type: &str, object: Encoded) -> Result<Bytes> {
@@ -216,15 +218,19 @@ impl Encoder {
 
     /// A line of JSON, or a protobuf message behind its length.
     fn frame(&self, event_type: &str, object: &[u8]) -> Bytes {
+        let mut frame = buffer::with_room(object.len() + 48);
         if self.output.format.media == Media::Json {
-            return [br#"{"type":""#, event_type.as_bytes(), br#"","object":"#, object, b"}\n"].concat().into();
+            for part in [br#"{"type":""#, event_type.as_bytes(), br#"","object":"#, object, b"}\n"] {
+                frame.extend_from_slice(part);
+            }
+            return buffer::contents(frame);
         }
-        let mut frame = Vec::with_capacity(object.len() + 32);
-        frame.extend_from_slice(&[0; 4]);
+        let wrapper = wire::field_length(1, object.len());
+        let length = wire::field_length(1, event_type.len()) + wire::field_length(2, wrapper);
+        frame.extend_from_slice(&u32::try_from(length).unwrap_or(u32::MAX).to_be_bytes());
         wire::write_bytes(1, event_type.as_bytes(), &mut frame);
-        wire::write_message(2, &mut frame, |out| wire::write_bytes(1, object, out));
-        let length = u32::try_from(frame.len() - 4).unwrap_or(u32::MAX);
-        frame[..4].copy_from_slice(&length.to_be_bytes());
-        frame.into()
+        wire::write_header(2, wrapper, &mut frame);
+        wire::write_bytes(1, object, &mut frame);
+        buffer::contents(frame)
     }
 }

@@ -1,5 +1,7 @@
 //! Create, update and patch.
 
+use std::pin::pin;
+
 use http::HeaderMap;
 use http::header::USER_AGENT;
 use keelson_apimachinery::codec::json;
@@ -13,8 +15,11 @@ use super::options::{check, dry_run, text};
 use super::output::Output;
 use crate::handler::{Request, Response, read_body};
 use crate::registry::{Backend, Change, PatchType};
+use crate::scheduling::aside;
 use crate::{Context, Options, RequestInfo, Result};
 
+/// A larger write takes milliseconds.
+const LONG_BODY_BYTES: usize = 32 << 10;
 const MAX_MANAGER_BYTES: usize = 128;
 /// `None` is server-side apply.
 const PATCH_TYPES: [(&str, Option<PatchType>); 4] = [
@@ -34,8 +39,11 @@ pub(super) async fn create(request: Request, info: &RequestInfo, mut context: Co
     check("CreateOptions", |errors| validation::create_options(&options, errors))?;
     let field_validation = FieldValidation::named(&options.field_validation);
     (context.manager, context.options) = (manager(&options.field_manager, &request.headers), Options::Create(options));
-    let object = decode::object(media, &body, field_validation, &context).await?;
-    match context.endpoint().create(object, &context).await? {
+    let create = async {
+        let object = decode::object(media, &body, field_validation, &context).await?;
+        context.endpoint().create(object, &context).await
+    };
+    match aside(body.len() > LONG_BODY_BYTES, pin!(create)).await? {
         Some(created) => output.object(201, context.endpoint(), created).await,
         None if let Backend::Action(action) = &context.endpoint().backend
             && let Some(message) = action.report(&context) =>
@@ -56,8 +64,11 @@ pub(super) async fn update(request: Request, info: &RequestInfo, mut context: Co
     let media = body_media(&request.headers, offered_media(context.endpoint()))?;
     let field_validation = FieldValidation::named(&options.field_validation);
     (context.manager, context.options) = (manager(&options.field_manager, &request.headers), Options::Update(options));
-    let object = decode::object(media, &body, field_validation, &context).await?;
-    store(Change::Replace(object), output, &context).await
+    let update = async {
+        let object = decode::object(media, &body, field_validation, &context).await?;
+        store(Change::Replace(object), output, &context).await
+    };
+    aside(body.len() > LONG_BODY_BYTES, pin!(update)).await
 }
 
 pub(super) async fn patch(request: Request, info: &RequestInfo, mut context: Context) -> Result<Response> {
@@ -71,23 +82,34 @@ pub(super) async fn patch(request: Request, info: &RequestInfo, mut context: Con
     check("PatchOptions", |errors| validation::patch_options(&patch_options, patch_type.is_none(), errors))?;
     let field_validation = FieldValidation::named(&options.field_validation);
     (context.manager, context.options) = (manager(&options.field_manager, &request.headers), Options::Update(options));
+    let patch =
+        async { store(read_change(patch_type, &body, force, field_validation, &context)?, output, &context).await };
+    aside(body.len() > LONG_BODY_BYTES, pin!(patch)).await
+}
+
+fn read_change(
+    patch_type: Option<PatchType>,
+    body: &[u8],
+    force: Option<bool>,
+    validation: FieldValidation,
+    context: &Context,
+) -> Result<Change<'static>> {
     let change = match patch_type {
         Some(patch_type) => {
-            let patch = read_patch(&body, field_validation, &context)?;
+            let patch = read_patch(body, validation, context)?;
             if patch_type == PatchType::Merge && !patch.is_object() {
                 return Err(ApiError::bad_request("error decoding patch: a merge patch must be an object"));
             }
-            Change::Patch(patch_type, patch, field_validation)
+            Change::Patch(patch_type, patch, validation)
         }
-        None => Change::Apply {
-            configuration: read_configuration(&body, field_validation, &context)?,
-            force: force == Some(true),
-        },
+        None => {
+            Change::Apply { configuration: read_configuration(body, validation, context)?, force: force == Some(true) }
+        }
     };
     if let Change::Patch(_, body, _) | Change::Apply { configuration: body, .. } = &change {
         context.notes.set_body(body);
     }
-    store(change, output, &context).await
+    Ok(change)
 }
 
 async fn store(change: Change<'_>, output: Output, context: &Context) -> Result<Response> {

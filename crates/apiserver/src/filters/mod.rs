@@ -91,9 +91,8 @@ impl<'a> Next<'a> {
     }
 }
 
-/// Reads the URL, runs the filters, and turns an error into its response.
-pub(crate) async fn serve(assembly: &Arc<Assembly>, mut request: Request) -> Response {
-    let info = Arc::new(RequestInfo::parse(request.method(), request.uri()));
+/// Runs the filters, and turns an error into its response.
+pub(crate) async fn serve(assembly: &Arc<Assembly>, info: Arc<RequestInfo>, mut request: Request) -> Response {
     let notes = Arc::new(Notes::new(header(request.headers(), AUDIT_ID)));
     request.extensions_mut().insert(Arc::clone(&info));
     request.extensions_mut().insert(Arc::clone(&notes));
@@ -109,7 +108,11 @@ pub(crate) async fn serve(assembly: &Arc<Assembly>, mut request: Request) -> Res
     let headers = response.headers_mut();
     headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache, private"));
     headers.extend(assembly.policies.operation.transport_security().map(|value| (STRICT_TRANSPORT_SECURITY, value)));
-    headers.extend(notes.id().parse().map(|id| (AUDIT_ID, id)));
+    if let Ok(mut id) = HeaderValue::from_str(notes.id()) {
+        // Keeps it out of HTTP/2's table of headers, where it would only displace those that do repeat.
+        id.set_sensitive(true);
+        headers.insert(AUDIT_ID, id);
+    }
     headers.extend(FLOW_UIDS.into_iter().zip(notes.flow_uids().into_iter().flatten().cloned()));
     for warning in notes.take_warnings().iter().filter_map(|warning| warning_header(warning)) {
         headers.append(WARNING, warning);

@@ -8,6 +8,7 @@ use clap::{Arg, ArgAction, Command, Parser};
 use keelson_apimachinery::duration;
 
 use super::StartError;
+use crate::scheduling;
 
 /// Reads a command line. As upstream, `_` in a flag's name stands for `-`, the last of a repeated flag counts, and a
 /// switch may be given a value, as in `--allow-privileged=true`.
@@ -52,9 +53,9 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 /// A program's `main`: reads the command line, runs `program` on a runtime, and reports a failure in one line.
 pub fn main<T: Parser>(program: impl AsyncFnOnce(T) -> Result<(), StartError>) -> ExitCode {
     let outcome = match parse(std::env::args_os()) {
-        Ok(options) => tokio::runtime::Runtime::new()
-            .map_err(StartError::new)
-            .and_then(|runtime| runtime.block_on(program(options))),
+        Ok(options) => {
+            scheduling::runtime().map_err(StartError::new).and_then(|runtime| runtime.block_on(program(options)))
+        }
         Err(help)
             if !help.use_stderr()
                 || help.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>

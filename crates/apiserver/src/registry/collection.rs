@@ -15,6 +15,7 @@ use keelson_storage::{BoxError, Cache, Indexed, Indexer, Storage};
 use parking_lot::Mutex;
 
 use super::Encoded;
+use super::encoded::encode;
 use super::peek::Peeked;
 use crate::encryption::{self, EncryptedStorage};
 use crate::{Environment, Result};
@@ -40,11 +41,9 @@ impl Layout {
     fn indexed(&self, object: &mut dyn Object) -> Indexed {
         let fields = self.fields.iter().map(|(name, read)| (name, read(object)));
         let fields = fields.filter(|(_, value)| !value.is_empty()).collect();
-        Indexed {
-            bytes: Encoded::new(object, self.as_json).bytes,
-            labels: object.meta().labels.iter().collect(),
-            fields,
-        }
+        let (bytes, mut outline) = encode(object, self.as_json);
+        outline.is_stored_version = object.types().api_version == self.api_version;
+        Indexed { bytes, labels: object.meta().labels.iter().collect(), fields, outline: outline.into() }
     }
 }
 
@@ -56,7 +55,8 @@ impl Indexer for Layout {
             true => Envelope::open(&stored)?.api_version.to_owned(),
             false => json::from_slice::<TypeMeta>(&stored)?.api_version,
         };
-        let mut object = Encoded { bytes: stored, revision: 0 }.decode_as(&*self.kind, &api_version)?;
+        let stored = Encoded::from(Indexed { bytes: stored, ..Indexed::default() });
+        let mut object = stored.decode_as(&*self.kind, &api_version)?;
         self.kind.normalize_stored(&mut *object)?;
         Ok(self.indexed(&mut *object))
     }

@@ -1,34 +1,52 @@
 //! An object in the form in which it is stored, and the cheap ways from there to an answer.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use keelson_apimachinery::codec::json::Transcoder;
-use keelson_apimachinery::codec::protobuf::wire::{self, Field, Fields};
-use keelson_apimachinery::codec::protobuf::{self, Envelope};
+use keelson_apimachinery::codec::protobuf::{self, Envelope, wire};
 use keelson_apimachinery::codec::{DecodeError, json};
 use keelson_apimachinery::meta::{Object, ObjectMeta, PartialObjectMetadata, TypeMeta};
 use keelson_apimachinery::scheme::Kind;
 use keelson_apimachinery::status::ApiError;
-use keelson_storage::{Item, Revision};
+use keelson_storage::{Indexed, Item, Revision};
 
+use super::outline::{METADATA_TAG, Outline};
 use crate::Result;
 
-const METADATA_TAG: u32 = 1;
-const RESOURCE_VERSION_TAG: u32 = 6;
 const JSON_METADATA: &[u8] = br#""metadata":{"#;
 
 /// Protobuf in its envelope, or our own compact JSON, which starts with the type and the metadata. The bytes lack the
 /// `resourceVersion`.
 #[derive(Clone)]
 pub(crate) struct Encoded {
-    pub(crate) bytes: Bytes,
+    item: Arc<Item>,
     /// 0 if the object has none.
     pub(crate) revision: Revision,
 }
 
-impl From<&Item> for Encoded {
-    fn from(item: &Item) -> Self {
-        Self { bytes: item.bytes().clone(), revision: item.revision() }
+impl From<Arc<Item>> for Encoded {
+    fn from(item: Arc<Item>) -> Self {
+        Self { revision: item.revision(), item }
     }
+}
+
+impl From<Indexed> for Encoded {
+    fn from(indexed: Indexed) -> Self {
+        Arc::new(Item::new(Arc::default(), 0, indexed)).into()
+    }
+}
+
+/// `object` without its `resourceVersion`.
+pub(super) fn encode(object: &mut dyn Object, as_json: bool) -> (Bytes, Outline) {
+    let resource_version = std::mem::take(&mut object.meta_mut().resource_version);
+    let bytes = match as_json {
+        true => json::to_vec(object),
+        false => protobuf::to_vec(&object.types().api_version, &object.types().kind, object),
+    };
+    object.meta_mut().resource_version = resource_version;
+    let outline = if as_json { Outline::default() } else { Outline::of(&bytes) };
+    (bytes.into(), outline)
 }
 
 pub(super) fn unreadable(error: DecodeError) -> ApiError {
@@ -39,29 +57,32 @@ impl Encoded {
     /// `object` as protobuf if its Rust type has that form, and else as JSON.
     pub(crate) fn of(object: &mut dyn Object) -> Self {
         let as_json = object.info().by_tag.is_empty();
-        Self::new(object, as_json)
+        let (bytes, outline) = encode(object, as_json);
+        let revision = object.meta().resource_version.parse().unwrap_or(0);
+        Self::from(Indexed { bytes, outline: outline.into(), ..Indexed::default() }).at(revision)
     }
 
-    pub(super) fn new(object: &mut dyn Object, as_json: bool) -> Self {
-        let resource_version = std::mem::take(&mut object.meta_mut().resource_version);
-        let bytes = match as_json {
-            true => json::to_vec(object),
-            false => protobuf::to_vec(&object.types().api_version, &object.types().kind, object),
-        };
-        let revision = resource_version.parse().unwrap_or(0);
-        object.meta_mut().resource_version = resource_version;
-        Self { bytes: bytes.into(), revision }
+    pub(crate) fn at(self, revision: Revision) -> Self {
+        Self { revision, ..self }
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        self.item.bytes()
+    }
+
+    pub(super) fn outline(&self) -> Outline {
+        self.item.outline().into()
     }
 
     fn envelope(&self) -> Result<Option<Envelope<'_>>> {
-        self.bytes.starts_with(protobuf::MAGIC).then(|| Envelope::open(&self.bytes).map_err(unreadable)).transpose()
+        self.bytes().starts_with(protobuf::MAGIC).then(|| Envelope::open(self.bytes()).map_err(unreadable)).transpose()
     }
 
     /// The JSON up to and including the brace that opens the metadata, and the rest.
     fn split_json(&self) -> Result<(&[u8], &[u8])> {
-        let found = self.bytes.windows(JSON_METADATA.len()).position(|window| window == JSON_METADATA);
+        let found = self.bytes().windows(JSON_METADATA.len()).position(|window| window == JSON_METADATA);
         let start = found.ok_or_else(|| ApiError::internal("a stored object has no metadata"))?;
-        Ok(self.bytes.split_at(start + JSON_METADATA.len()))
+        Ok(self.bytes().split_at(start + JSON_METADATA.len()))
     }
 
     pub(crate) fn api_version(&self) -> Result<&str> {
@@ -86,7 +107,7 @@ impl Encoded {
         let mut object = kind.new_object(api_version).ok_or_else(unknown)?;
         match self.envelope()? {
             Some(envelope) => protobuf::read(envelope.message, &mut *object),
-            None => json::read(&self.bytes, &mut *object).map(drop),
+            None => json::read(self.bytes(), &mut *object).map(drop),
         }
         .map_err(unreadable)?;
         kind.set_embedded_types(&mut *object);
@@ -100,7 +121,7 @@ impl Encoded {
         match self.envelope()? {
             Some(envelope) => wire::find_bytes(envelope.message, METADATA_TAG)
                 .and_then(|metadata| protobuf::read(metadata, &mut partial.metadata)),
-            None => json::read(&self.bytes, &mut partial).map(drop),
+            None => json::read(self.bytes(), &mut partial).map(drop),
         }
         .map_err(unreadable)?;
         Ok(ObjectMeta { resource_version: self.resource_version(), ..partial.metadata })
@@ -117,8 +138,8 @@ impl Encoded {
         if let Some(envelope) = self.envelope()? {
             let types =
                 if with_type { TypeMeta::new(envelope.api_version, envelope.kind) } else { TypeMeta::default() };
-            let mut message = Vec::with_capacity(self.bytes.len() + 32);
-            self.splice_message(envelope.message, &mut message)?;
+            let mut message = Vec::with_capacity(self.bytes().len() + 32);
+            self.write_message(kind, &mut message)?;
             let is_done = kind.struct_info(envelope.api_version).is_some_and(|info| match series {
                 Some(series) => series.transcode(&message, info, &types, out),
                 None => json::transcode(&message, info, &types, out),
@@ -145,46 +166,16 @@ impl Encoded {
 
     /// Appends the protobuf message, without an envelope.
     pub(crate) fn write_message(&self, kind: &dyn Kind, out: &mut Vec<u8>) -> Result<()> {
-        let Some(envelope) = self.envelope()? else {
+        let mut digits = itoa::Buffer::new();
+        let version = if self.revision == 0 { "" } else { digits.format(self.revision) };
+        if !self.outline().splice(self.bytes(), version, out) {
             protobuf::write(&*self.decode(kind)?, out);
-            return Ok(());
-        };
-        self.splice_message(envelope.message, out)
-    }
-
-    fn splice_message(&self, stored: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        let ([before, after, rest], version) = (around_resource_version(stored)?, self.resource_version());
-        let metadata_length = before.len() + wire::field_length(RESOURCE_VERSION_TAG, version.len()) + after.len();
-        wire::write_header(METADATA_TAG, metadata_length, out);
-        out.extend_from_slice(before);
-        wire::write_bytes(RESOURCE_VERSION_TAG, version.as_bytes(), out);
-        out.extend_from_slice(after);
-        out.extend_from_slice(rest);
+        }
         Ok(())
     }
 
     /// How many bytes [`write_message`](Self::write_message) appends, if that is known without writing them.
     pub(crate) fn message_length(&self) -> Option<usize> {
-        let [before, after, rest] = around_resource_version(self.envelope().ok()??.message).ok()?;
-        let digits = self.revision.checked_ilog10().map_or(0, |log| log as usize + 1);
-        let metadata_length = before.len() + wire::field_length(RESOURCE_VERSION_TAG, digits) + after.len();
-        Some(wire::field_length(METADATA_TAG, metadata_length) + rest.len())
-    }
-}
-
-/// Of a message: the metadata before its `resourceVersion` field, the metadata after it, and all other fields.
-fn around_resource_version(message: &[u8]) -> Result<[&[u8]; 3]> {
-    let mut outer = Fields::of(message);
-    let Some(Ok((METADATA_TAG, Field::Bytes(metadata)))) = outer.next() else {
-        return Err(ApiError::internal("a stored object does not begin with its metadata"));
-    };
-    let mut fields = Fields::of(metadata);
-    loop {
-        let before = &metadata[..metadata.len() - fields.rest().len()];
-        match fields.next() {
-            Some(Ok((RESOURCE_VERSION_TAG, _))) => return Ok([before, fields.rest(), outer.rest()]),
-            Some(Ok(_)) => {}
-            _ => return Ok([metadata, &[], outer.rest()]),
-        }
+        self.outline().message_length(self.revision.checked_ilog10().map_or(0, |log| log as usize + 1))
     }
 }

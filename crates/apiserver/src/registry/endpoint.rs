@@ -18,6 +18,7 @@ use super::unstored::AnyAction;
 use super::{Connect, Encoded, Selection, Sibling, Store, Stream, View, storage_error};
 use crate::admission::Operation;
 use crate::handler::method_not_allowed;
+use crate::scheduling::aside;
 use crate::{Context, Result};
 
 /// What a resource is called, besides its plural.
@@ -127,6 +128,10 @@ impl Endpoint {
         self.schema.is_some()
     }
 
+    pub(crate) fn is_at_stored_version(&self) -> bool {
+        self.store().is_ok_and(|store| store.collection.layout.api_version == self.body.api_version)
+    }
+
     pub(crate) fn is_terminating(&self) -> bool {
         self.store().is_ok_and(|store| store.hooks.as_ref().is_some_and(|hooks| hooks.is_terminating()))
     }
@@ -167,13 +172,16 @@ impl Endpoint {
     /// Brings stored objects to the endpoint's version. Those that have it already are not decoded.
     pub(crate) async fn present(&self, items: &mut [Encoded]) -> Result<()> {
         let wanted = &*self.body.api_version;
-        let mut others: Vec<_> = items.iter_mut().filter(|item| item.api_version().ok() != Some(wanted)).collect();
+        let is_stored = self.is_at_stored_version();
+        let has_it =
+            |item: &Encoded| is_stored && item.outline().is_stored_version || item.api_version().ok() == Some(wanted);
+        let mut others: Vec<_> = items.iter_mut().filter(|item| !has_it(item)).collect();
         if others.is_empty() {
             return Ok(());
         }
         let objects = others.iter().map(|item| item.decode(&*self.kind)).collect::<Result<_>>()?;
         for (item, mut object) in others.iter_mut().zip(self.kind.convert_all(objects, wanted).await?) {
-            **item = Encoded { revision: item.revision, ..Encoded::of(&mut *object) };
+            **item = Encoded::of(&mut *object).at(item.revision);
         }
         Ok(())
     }
@@ -210,9 +218,9 @@ impl Endpoint {
         page.mark = selection.mark();
         page.filter = selection.into_filter(collection);
         let page = collection.cache.list(page).await.map_err(storage_error)?;
-        let mut items: Vec<_> = page.items.iter().map(|item| Encoded::from(&**item)).collect();
+        let mut items: Vec<_> = page.items.into_iter().map(Encoded::from).collect();
         if let Some(unindexed) = &unindexed {
-            items = unindexed.select(self, items).await?;
+            items = aside(true, Box::pin(unindexed.select(self, items))).await?;
         }
         Ok(Listing {
             items,

@@ -5,6 +5,7 @@ mod collection;
 mod encoded;
 mod endpoint;
 mod hooks;
+mod outline;
 mod peek;
 mod proposal;
 mod removed;

@@ -8,7 +8,7 @@ use keelson_apimachinery::meta::{Object, TypedObject};
 use keelson_storage::{Freshness, Item, ListRequest};
 use parking_lot::Mutex;
 
-use super::{Encoded, Endpoint, storage_error, wrong_type};
+use super::{Endpoint, storage_error, wrong_type};
 use crate::Result;
 use crate::client::Client;
 
@@ -80,7 +80,7 @@ impl Endpoint {
                 match collection.peeked.get(&item, &self.body.api_version) {
                     Some(known) => objects.push(known),
                     None => {
-                        let decoded = self.decode(&Encoded::from(&*item)).await?;
+                        let decoded = self.decode(&Arc::clone(&item).into()).await?;
                         collection.peeked.keep(item, objects.push_mut(decoded.into()));
                     }
                 }

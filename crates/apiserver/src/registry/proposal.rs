@@ -71,6 +71,9 @@ impl<'a> Edit<'a> {
             let old = old.ok_or_else(|| ApiError::not_found(&endpoint.requested_resource(), self.context.name()))?;
             endpoint.kind.convert(old.clone_object(), &endpoint.body.api_version).await
         };
+        if !matches!(self.change, Change::Replace(_)) {
+            self.context.next_step().await;
+        }
         match &self.change {
             Change::Replace(object) => Ok(object.clone()),
             Change::Modify(modify) => endpoint.take_in(modify(versioned().await?)?).await,
@@ -241,12 +244,14 @@ async fn authorize_create(context: &Context) -> Result<()> {
 
 async fn track_ownership(new: &mut dyn Object, old: Option<&dyn Object>, context: &Context) {
     if let Some(manager) = &context.manager {
+        context.next_step().await;
         drop_repeated_owners(new.meta_mut(), "", context);
         context.endpoint().ownership.update(old, new, manager, now()).await;
     }
 }
 
 async fn mutate(new: &mut Box<dyn Object>, old: Option<&dyn Object>, context: &Context) -> Result<()> {
+    context.next_step().await;
     let ownership = new.meta().managed_fields.clone();
     run_mutating(operation(old), Some(new), old, context).await?;
     let metadata = new.meta_mut();
@@ -308,6 +313,7 @@ pub(super) async fn validate(
     if context.manager.is_none() {
         return Ok(());
     }
+    context.next_step().await;
     let name = admission_name(object, context);
     context
         .assembly

@@ -53,7 +53,7 @@ impl Unindexed {
             WatchEvent::Deleted(change) => (change, Some(change.item()), None),
             WatchEvent::InitialEventsEnd(_) => return Ok(None),
         };
-        let [before, after] = [before, after].map(|item| Vec::from_iter(item.map(|item| Encoded::from(&**item))));
+        let [before, after] = [before, after].map(|item| Vec::from_iter(item.cloned().map(Encoded::from)));
         let (event_type, object) =
             match (self.select(endpoint, before).await?.pop(), self.select(endpoint, after).await?.pop()) {
                 (None, None) => return Ok(None),
@@ -61,6 +61,6 @@ impl Unindexed {
                 (Some(_), Some(object)) => ("MODIFIED", object),
                 (Some(object), None) => ("DELETED", object),
             };
-        Ok(Some((event_type, Encoded { revision: change.revision(), ..object })))
+        Ok(Some((event_type, object.at(change.revision()))))
     }
 }

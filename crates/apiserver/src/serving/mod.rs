@@ -2,25 +2,21 @@
 
 mod certificates;
 mod cork;
+mod exchange;
 mod request_body;
 mod shutdown;
 mod signal;
+mod streams;
 mod tether;
 mod tls;
 
-use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
 pub use certificates::IdentityError;
 pub(crate) use certificates::{Certificate, Certificates, Source};
 use futures::FutureExt;
-use futures::future::BoxFuture;
-use hyper::body::Incoming;
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use hyper_util::server::conn::auto;
 use rustls::pki_types::CertificateDer;
 pub(crate) use shutdown::Shutdown;
 pub(crate) use signal::Signal;
@@ -29,27 +25,19 @@ pub(crate) use tls::Protocols;
 pub use tls::{Identity, crypto_provider};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::server::TlsStream;
-use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::cork::Corked;
+use self::exchange::exchange;
 use crate::ApiService;
 use crate::handler::BoxError;
-use crate::options::{OperationOptions, StartError};
+use crate::options::StartError;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long an HTTP/1.1 connection may be idle, or an HTTP/2 one silent before it is pinged.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(90);
 /// How long requests under way get to finish when the server stops.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(8);
 /// The pause after a failed accept, which usually means that no file descriptor is free.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
-const MAX_HEADER_BYTES: u32 = 1 << 20;
-const MAX_HEADERS: usize = 1000;
-/// What one HTTP/2 stream may have encoded ahead of its client.
-const SEND_BUFFER_BYTES: usize = 128 << 10;
 
 /// The other end of a connection. Each request's extensions hold an `Arc` of it.
 #[derive(Debug)]
@@ -92,7 +80,6 @@ pub async fn serve(listener: TcpListener, identity: &Identity, service: ApiServi
     let _cut_off_on_exit = cut_off.clone().drop_guard();
     let door = |closing: &CancellationToken| Door {
         acceptor: identity.acceptor(),
-        http: http_settings(options),
         service: service.clone(),
         closing: closing.clone(),
         cut_off: cut_off.clone(),
@@ -123,27 +110,9 @@ pub async fn serve(listener: TcpListener, identity: &Identity, service: ApiServi
     }
 }
 
-fn http_settings(options: &OperationOptions) -> auto::Builder<TokioExecutor> {
-    let mut http = auto::Builder::new(TokioExecutor::new());
-    http.http1()
-        .timer(TokioTimer::new())
-        .header_read_timeout(IDLE_TIMEOUT)
-        .title_case_headers(true)
-        .max_headers(MAX_HEADERS)
-        .max_buf_size(MAX_HEADER_BYTES as usize);
-    http.http2()
-        .timer(TokioTimer::new())
-        .keep_alive_interval(IDLE_TIMEOUT)
-        .max_header_list_size(MAX_HEADER_BYTES)
-        .max_concurrent_streams(options.max_streams())
-        .max_send_buf_size(SEND_BUFFER_BYTES);
-    http
-}
-
 /// What the connections that come in during one stage of a server's life share.
 struct Door {
     acceptor: TlsAcceptor,
-    http: auto::Builder<TokioExecutor>,
     service: ApiService,
     /// From then on they take no new request.
     closing: CancellationToken,
@@ -181,55 +150,6 @@ impl Door {
         let Some(stream) = self.closing.run_until_cancelled(handshake).await else { return Ok(()) };
         let stream = stream.unwrap_or_else(|late| Err(late.into()));
         let stream = stream.inspect_err(|_| self.service.environment().metrics.handshake_errors.inc())?;
-        self.exchange(stream, address).await
-    }
-
-    /// Serves the requests of one connection. The future is boxed because the compiler cannot prove it `Send`
-    /// from inside an async function.
-    fn exchange(&self, stream: TlsStream<TcpStream>, address: SocketAddr) -> BoxFuture<'static, Result<(), BoxError>> {
-        let certificates = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
-        let (peer, service) = (Arc::new(Peer { address, certificates }), self.service.clone());
-        let ((tether, anchor), closing) = (Tether::new(), self.closing.child_token());
-        let mut closed = Signal::of(closing.clone()).fuse();
-        // Each request that has no answer yet holds a clone.
-        let unanswered = Arc::new(());
-        let tally = Arc::downgrade(&unanswered);
-        let answer = hyper::service::service_fn(move |mut request: http::Request<Incoming>| {
-            request.extensions_mut().insert(Arc::clone(&peer));
-            if request.version() != http::Version::HTTP_2 {
-                request.extensions_mut().insert(tether.clone());
-            } else if fastrand::f64() < service.operation().goaway_chance {
-                closing.cancel();
-            }
-            let unanswered = Arc::clone(&unanswered);
-            service.handle(request_body::wrap(request)).map(move |response| {
-                drop(unanswered);
-                Ok::<_, Infallible>(response)
-            })
-        });
-        let (stream, cork) = Corked::new(stream);
-        // The stream outlives this connection if it is upgraded, and takes the anchor with it.
-        let stream = InspectReader::new(stream, move |_: &[u8]| {
-            let _ = &anchor;
-        });
-        let mut connection =
-            Box::pin(self.http.serve_connection_with_upgrades(TokioIo::new(stream), answer).into_owned());
-        let mut has_waited = false;
-        Box::pin(std::future::poll_fn(move |task| {
-            // Letting the other tasks go first gives this connection's other answers the chance to go out together.
-            if cork.is_some() && tally.strong_count() > 1 && !std::mem::replace(&mut has_waited, true) {
-                task.waker().wake_by_ref();
-                return Poll::Pending;
-            }
-            has_waited = false;
-            if closed.poll_unpin(task).is_ready() {
-                connection.as_mut().graceful_shutdown();
-            }
-            let progress = connection.as_mut().poll(task);
-            match cork.as_ref().map(|cork| cork.pull(task)) {
-                Some(Err(error)) if progress.is_pending() => Poll::Ready(Err(error.into())),
-                _ => progress,
-            }
-        }))
+        exchange(stream, address, self.service.clone(), self.closing.child_token()).await
     }
 }

@@ -27,6 +27,8 @@ pub struct Indexed {
     pub labels: Packed,
     /// Its selectable fields.
     pub fields: Packed,
+    /// What its user wants to know about the bytes without loading them from memory.
+    pub outline: [u32; 6],
 }
 
 /// One state of one object.
@@ -68,6 +70,11 @@ impl Item {
     /// The selectable fields.
     pub fn fields(&self) -> &Packed {
         &self.indexed.fields
+    }
+
+    /// See [`Indexed::outline`].
+    pub fn outline(&self) -> [u32; 6] {
+        self.indexed.outline
     }
 
     /// The memory that it takes.

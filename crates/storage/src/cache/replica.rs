@@ -1,5 +1,6 @@
 //! A loaded copy of one resource, kept current from the store's feed.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -16,10 +17,12 @@ use super::event::Transition;
 use super::history::{History, Position};
 use super::item::Decoder;
 use crate::snapshot::key_after;
-use crate::{Entry, Feed, Mutation, RangeRequest, Result, Revision, Storage, StorageError};
+use crate::{Entry, Feed, Mutation, Range, RangeRequest, Result, Revision, Storage, StorageError};
 
 /// How many entries are read from the store, and decoded, without a pause.
 pub(super) const STORE_PAGE: usize = 500;
+/// How many pages of a load may wait to be decoded.
+const PAGES_AT_ONCE: usize = 3;
 const FUTURE_REVISION_WAIT: Duration = Duration::from_secs(3);
 /// Writes to other resources raise the revision without waking this one, so a wait for a revision has to poll.
 const FUTURE_REVISION_POLL: Duration = Duration::from_millis(25);
@@ -47,29 +50,7 @@ impl Replica {
     /// opened first, makes them agree. So a load needs no history, however long it takes.
     pub(super) async fn load(storage: &dyn Storage, prefix: &str, decoder: Arc<Decoder>) -> Result<Self> {
         let feed = storage.watch(prefix, None).await?;
-        let mut contents = Contents::new();
-        let mut start = None;
-        loop {
-            let request = RangeRequest { prefix, start: start.as_deref(), limit: Some(STORE_PAGE), revision: None };
-            let mut page = storage.range(request).await?;
-            start = page.entries.last().map(|last| key_after(&last.key));
-            // Decoding is most of a restart's time, so a large resource shares it with a second thread.
-            let helper = page.more.then(|| {
-                let (decoder, half) = (Arc::clone(&decoder), page.entries.split_off(page.entries.len() / 2));
-                tokio::task::spawn_blocking(move || decode_all(&decoder, half))
-            });
-            let mut updates = decode_all(&decoder, page.entries);
-            if let Some(helper) = helper {
-                updates.extend(helper.await.map_err(|error| StorageError::Unavailable(error.to_string()))?);
-            }
-            for update in updates {
-                contents.set(update);
-            }
-            if !page.more {
-                break;
-            }
-            tokio::task::yield_now().await;
-        }
+        let mut contents = read_all(storage, prefix, &decoder).await?;
         feed.sync().await?;
         let batch = feed.drain()?;
         for mutation in batch.mutations {
@@ -208,6 +189,32 @@ impl Replica {
         }
         self.closed_at.get_or_init(|| self.contents.read().history.end());
         self.audience.lock().wake_all();
+    }
+}
+
+/// Decoding is most of a restart's time, so other threads do it while the next pages are read.
+async fn read_all(storage: &dyn Storage, prefix: &str, decoder: &Arc<Decoder>) -> Result<Contents> {
+    let (mut contents, mut start, mut decoding) = (Contents::new(), None, VecDeque::new());
+    loop {
+        let request = RangeRequest { prefix, start: start.as_deref(), limit: Some(STORE_PAGE), revision: None };
+        let Range { entries, more, .. } = storage.range(request).await?;
+        start = entries.last().map(|last| key_after(&last.key));
+        let mut updates = Vec::new();
+        if more {
+            let decoder = Arc::clone(decoder);
+            decoding.push_back(tokio::task::spawn_blocking(move || decode_all(&decoder, entries)));
+        } else {
+            updates = decode_all(decoder, entries);
+        }
+        while let Some(page) = (!more || decoding.len() > PAGES_AT_ONCE).then(|| decoding.pop_front()).flatten() {
+            updates.extend(page.await.map_err(|error| StorageError::Unavailable(error.to_string()))?);
+        }
+        for update in updates {
+            contents.set(update);
+        }
+        if !more {
+            return Ok(contents);
+        }
     }
 }
 

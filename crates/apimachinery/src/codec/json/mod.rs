@@ -1,8 +1,8 @@
 //! JSON as upstream reads and writes it.
 
 mod read;
-mod repeats;
 mod report;
+mod series;
 mod text;
 mod transcode;
 mod write;
@@ -11,10 +11,12 @@ pub(crate) use read::Key;
 pub use report::Finding;
 use serde::de::DeserializeSeed;
 use serde_json::Value;
+#[doc(hidden)]
+pub use series::Transcoder;
 pub(crate) use text::compact;
 pub use text::indent;
 #[doc(hidden)]
-pub use transcode::{Transcoder, transcode};
+pub use transcode::transcode;
 pub use write::write;
 pub(crate) use write::{escaped, write_node};
 

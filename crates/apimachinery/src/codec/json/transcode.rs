@@ -1,11 +1,11 @@
 //! From protobuf straight to JSON, with no object between. This is how most stored objects are answered.
 
 use std::io::Write;
+use std::ops::Range;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::repeats::Repeats;
 use super::write::{boolean, float, integer, member_name, separate, string, write};
 use crate::MAX_DEPTH;
 use crate::codec::protobuf::wire::{self, Field, Fields};
@@ -18,38 +18,40 @@ use crate::reflect::{FieldInfo, FieldMask, Opaque, StructInfo, Type};
 /// A few rare shapes are not handled: the result is then false, and `out` is unchanged.
 #[must_use]
 pub fn transcode(message: &[u8], info: &StructInfo, types: &TypeMeta, out: &mut Vec<u8>) -> bool {
-    Pass { start: out.len(), out, whole: message, runs: Vec::with_capacity(128), repeats: None }.object(info, types)
+    Pass::new(message, None, out).object(info, types)
 }
 
-/// Does what [`transcode`] does to a series of objects, and copies the JSON of what each shares with the one before.
-#[derive(Default)]
-pub struct Transcoder(Repeats);
-
-impl Transcoder {
-    /// See [`transcode`].
-    #[must_use]
-    pub fn transcode(&mut self, message: &[u8], info: &StructInfo, types: &TypeMeta, out: &mut Vec<u8>) -> bool {
-        let (start, runs) = (out.len(), Vec::with_capacity(128));
-        self.0.begin();
-        let done = Pass { start, out, whole: message, runs, repeats: Some(&mut self.0) }.object(info, types);
-        self.0.end(message, done.then(|| &out[start..]));
-        done
-    }
+/// A field of a message. In a list of them, each comes before those inside it, and all are in the order of JSON.
+pub(super) struct Part {
+    /// Where it is in the message, with its key.
+    pub(super) input: Range<usize>,
+    /// Where its value is in the JSON. An inlined struct and an entry of a map have none of their own.
+    pub(super) output: Range<usize>,
+    /// The index past the last part inside it.
+    pub(super) end: usize,
+    pub(super) ty: Type,
+    pub(super) depth: usize,
 }
 
 /// The work on one object.
-struct Pass<'a, 'm> {
+pub(super) struct Pass<'a, 'm> {
     out: &'a mut Vec<u8>,
     /// Where its JSON begins in `out`.
     start: usize,
     whole: &'m [u8],
     /// For each field of each open struct, the part of the message that holds it.
     runs: Vec<&'m [u8]>,
-    repeats: Option<&'a mut Repeats>,
+    parts: Option<&'a mut Vec<Part>>,
 }
 
-impl<'m> Pass<'_, 'm> {
-    fn object(mut self, info: &StructInfo, types: &TypeMeta) -> bool {
+impl<'a, 'm> Pass<'a, 'm> {
+    /// Given `parts`, it notes there the fields of `whole` that it writes.
+    pub(super) fn new(whole: &'m [u8], parts: Option<&'a mut Vec<Part>>, out: &'a mut Vec<u8>) -> Self {
+        Self { start: out.len(), out, whole, runs: Vec::new(), parts }
+    }
+
+    pub(super) fn object(mut self, info: &StructInfo, types: &TypeMeta) -> bool {
+        self.runs.reserve(128);
         write(types, self.out);
         self.out.pop();
         let done = self.members(self.whole, info, 0).is_some();
@@ -98,49 +100,33 @@ impl<'m> Pass<'_, 'm> {
     }
 
     fn member(&mut self, run: &'m [u8], field: &FieldInfo, depth: usize) -> Option<()> {
-        let Some(value) = values(run).next() else {
+        let Some((input, value)) = values(run).next() else {
             member_name(field.name, self.out);
             self.out.extend_from_slice(if field.name == "items" { b"[]" } else { b"null" });
             return matches!(field.ty, Type::Pointer(_) | Type::List(_) | Type::Map(_) | Type::Bytes).then_some(());
         };
         match (field.ty, value) {
-            (Type::String, Field::Bytes(text)) => {
-                member_name(field.name, self.out);
-                string(text, self.out);
-                return Some(());
-            }
             _ if field.wrapped => return None,
-            (_, Field::Bytes(message)) if field.inline => return self.members(message, field.ty.struct_info()?, depth),
+            (_, Field::Bytes(message)) if field.inline => {
+                let part = self.open(input, field.ty, depth);
+                self.members(message, field.ty.struct_info()?, depth)?;
+                return self.close(part, false);
+            }
             (Type::Opaque(_), Field::Bytes([])) if field.omit_zero => return Some(()),
             _ => member_name(field.name, self.out),
         }
-        let Some((repeats, slot)) = self.repeats.as_ref().zip(Repeats::slot(field, run)) else {
-            return self.content(run, value, field, depth);
-        };
-        let begin = self.out.len() - self.start;
-        match repeats.find(slot, field, run) {
-            Some(json) => self.out.extend_from_slice(json),
-            None => self.content(run, value, field, depth)?,
-        }
-        let offset = run.as_ptr().addr() - self.whole.as_ptr().addr();
-        self.repeats.as_mut()?.note(slot, field, offset..offset + run.len(), begin..self.out.len() - self.start);
-        Some(())
-    }
-
-    /// `value` is the first in `run`.
-    fn content(&mut self, run: &'m [u8], value: Field<'m>, field: &FieldInfo, depth: usize) -> Option<()> {
         match field.ty.pointee() {
             Type::List(item) => self.list(run, *item, depth),
             Type::Map(item) => self.map(run, *item, depth),
-            ty => self.value(value, ty, depth),
+            ty => self.value(input, value, ty, depth),
         }
     }
 
     fn list(&mut self, run: &'m [u8], ty: Type, depth: usize) -> Option<()> {
         self.out.push(b'[');
-        for item in values(run) {
+        for (input, item) in values(run) {
             separate(self.out);
-            self.value(item, ty, depth)?;
+            self.value(input, item, ty, depth)?;
         }
         self.out.push(b']');
         Some(())
@@ -148,19 +134,44 @@ impl<'m> Pass<'_, 'm> {
 
     fn map(&mut self, run: &'m [u8], ty: Type, depth: usize) -> Option<()> {
         self.out.push(b'{');
-        for entry in values(run) {
+        for (input, entry) in values(run) {
             let Field::Bytes(entry) = entry else { return None };
-            let mut parts = values(entry);
+            let mut sides = values(entry);
+            let (key, value, part) = (sides.next()?, sides.next()?, self.open(input, ty, depth));
             separate(self.out);
-            self.value(parts.next()?, Type::String, depth)?;
+            self.value(key.0, key.1, Type::String, depth)?;
             self.out.push(b':');
-            self.value(parts.next()?, ty, depth)?;
+            self.value(value.0, value.1, ty, depth)?;
+            self.close(part, false)?;
         }
         self.out.push(b'}');
         Some(())
     }
 
-    fn value(&mut self, value: Field<'m>, ty: Type, depth: usize) -> Option<()> {
+    /// Begins a part, if they are noted, and gives its index.
+    #[inline]
+    fn open(&mut self, input: &[u8], ty: Type, depth: usize) -> usize {
+        let Some(parts) = &mut self.parts else { return 0 };
+        let (offset, written) = (input.as_ptr().addr() - self.whole.as_ptr().addr(), self.out.len() - self.start);
+        parts.push(Part { input: offset..offset + input.len(), output: written..written, end: 0, ty, depth });
+        parts.len() - 1
+    }
+
+    #[inline]
+    fn close(&mut self, index: usize, is_value: bool) -> Option<()> {
+        if let Some(parts) = &mut self.parts {
+            let (end, part) = (parts.len(), parts.get_mut(index)?);
+            part.end = end;
+            if is_value {
+                part.output.end = self.out.len() - self.start;
+            }
+        }
+        Some(())
+    }
+
+    /// Appends `value`, which the field `input` holds.
+    pub(super) fn value(&mut self, input: &[u8], value: Field<'m>, ty: Type, depth: usize) -> Option<()> {
+        let part = self.open(input, ty, depth);
         let out = &mut *self.out;
         match (ty, value) {
             (Type::String, Field::Bytes(text)) => string(text, out),
@@ -177,12 +188,12 @@ impl<'m> Pass<'_, 'm> {
             }
             _ => return None,
         }
-        Some(())
+        self.close(part, true)
     }
 }
 
 #[inline]
-fn is_zero(value: Field<'_>) -> bool {
+pub(super) fn is_zero(value: Field<'_>) -> bool {
     match value {
         Field::Varint(number) => number == 0,
         Field::Fixed(bits) => f64::from_bits(bits) == 0.0,
@@ -190,9 +201,14 @@ fn is_zero(value: Field<'_>) -> bool {
     }
 }
 
+/// The fields of a message, each whole and as its value.
 #[inline]
-fn values(message: &[u8]) -> impl Iterator<Item = Field<'_>> {
-    Fields::of(message).map_while(Result::ok).map(|(_, value)| value)
+fn values(message: &[u8]) -> impl Iterator<Item = (&[u8], Field<'_>)> {
+    let mut fields = Fields::of(message);
+    std::iter::from_fn(move || {
+        let (rest, (_, value)) = (fields.rest(), fields.next()?.ok()?);
+        Some((&rest[..rest.len() - fields.rest().len()], value))
+    })
 }
 
 fn opaque(name: &str, message: &[u8], out: &mut Vec<u8>) -> Option<()> {

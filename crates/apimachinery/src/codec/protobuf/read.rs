@@ -2,7 +2,7 @@
 
 use super::wire::{self, Field, Fields};
 use crate::MAX_DEPTH;
-use crate::codec::DecodeError;
+use crate::codec::{DecodeError, lossy_text};
 use crate::reflect::{List, Map, Reflect, Struct, Type, ViewMut};
 
 /// Fills in `target` from a message without an envelope. Unknown fields are skipped, and invalid UTF-8 becomes U+FFFD.
@@ -55,7 +55,7 @@ fn read_view(value: Field<'_>, target: ViewMut<'_>, depth: usize) -> Result<(), 
         (ViewMut::Int32(target), Field::Varint(number)) => *target = number as i32,
         (ViewMut::Int64(target), Field::Varint(number)) => *target = number.cast_signed(),
         (ViewMut::Float(target), Field::Fixed(bits)) => *target = f64::from_bits(bits),
-        (ViewMut::String(text), Field::Bytes(bytes)) => *text = String::from_utf8_lossy(bytes).into_owned(),
+        (ViewMut::String(text), Field::Bytes(bytes)) => *text = lossy_text(bytes).into_owned(),
         (ViewMut::Bytes(target), Field::Bytes(bytes)) => bytes.clone_into(target),
         (ViewMut::Pointer(pointer), _) => read_field(value, pointer.fill(), depth)?,
         (ViewMut::List(list), _) => read_field(value, list.append_zero(), depth + 1)?,
@@ -70,7 +70,7 @@ fn read_view(value: Field<'_>, target: ViewMut<'_>, depth: usize) -> Result<(), 
 }
 
 fn read_entry(entry: &[u8], map: &mut dyn Map, depth: usize) -> Result<(), DecodeError> {
-    let target = map.insert_zero(String::from_utf8_lossy(wire::find_bytes(entry, 1)?).into_owned());
+    let target = map.insert_zero(lossy_text(wire::find_bytes(entry, 1)?).into_owned());
     for field in Fields::of(entry) {
         match (field?, target.view_mut()) {
             ((2, Field::Bytes(message)), ViewMut::List(list)) => read_wrapped(message, list, depth)?,

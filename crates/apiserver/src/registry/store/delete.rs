@@ -134,7 +134,7 @@ impl Store {
         if let Some(hooks) = &self.hooks {
             hooks.after_delete(object, context).await;
         }
-        Ok(Encoded { bytes: stored.bytes.clone(), revision })
+        Ok(stored.clone().at(revision))
     }
 
     fn check_preconditions(&self, preconditions: &Preconditions, object: &dyn Object) -> Result<()> {

@@ -97,7 +97,7 @@ impl Store {
 
     async fn read(&self, key: &str, freshness: Freshness) -> Result<Option<Encoded>> {
         let item = self.collection.cache.get(key, freshness).await.map_err(storage_error)?;
-        Ok(item.map(|item| Encoded::from(&*item)))
+        Ok(item.map(Encoded::from))
     }
 
     /// A stored object at the hub version.
@@ -115,6 +115,7 @@ impl Store {
 
     /// Validates a prepared object, warns about it, and gives it its canonical form.
     async fn accept(&self, new: &mut dyn Object, old: Option<&dyn Object>, context: &Context) -> Result<()> {
+        context.next_step().await;
         let (path, metadata, mut errors) = (FieldPath::root("metadata"), new.meta(), FieldErrors::new());
         let is_strict = old.is_none() || (self.policy.name_rule_on_update && context.endpoint().subresource.is_empty());
         let name_rule = if is_strict { self.policy.name_rule } else { validation::path_segment_name };
@@ -156,29 +157,26 @@ impl Store {
         old: Option<&Encoded>,
         context: &Context,
     ) -> Result<Encoded, Failure> {
+        context.next_step().await;
         let claimed: Revision = object.meta().resource_version.parse().unwrap_or(0);
         let indexed = self.collection.encode(object).await?;
         let (cache, time_to_live) = (&self.collection.cache, self.collection.layout.time_to_live);
         let item = match old {
             Some(old)
-                if context.is_dry_run() || old.bytes == indexed.bytes && !self.collection.is_stale(key).await? =>
+                if context.is_dry_run() || old.bytes() == indexed.bytes && !self.collection.is_stale(key).await? =>
             {
-                return Ok(Encoded { bytes: indexed.bytes, revision: old.revision });
+                return Ok(Encoded::from(indexed).at(old.revision));
             }
             Some(old) => {
                 self.measure("update", context).end(cache.update(key, old.revision, indexed, time_to_live).await)?
             }
             None if context.is_dry_run() => {
                 let taken = self.read(key, Freshness::Latest).await?.is_some();
-                return if taken {
-                    Err(Failure::Raced)
-                } else {
-                    Ok(Encoded { bytes: indexed.bytes, revision: claimed })
-                };
+                return if taken { Err(Failure::Raced) } else { Ok(Encoded::from(indexed).at(claimed)) };
             }
             None => self.measure("create", context).end(cache.create(key, indexed, time_to_live).await)?,
         };
-        Ok(Encoded::from(&*item))
+        Ok(item.into())
     }
 }
 

@@ -73,6 +73,7 @@ impl Store {
         proposal: &dyn Proposal,
         context: &Context,
     ) -> Result<Encoded, Failure> {
+        context.next_step().await;
         let old = &*self.decode(stored).await?;
         self.check_uid(key, proposal, &old.meta().uid, context)?;
         let mut new = proposal.propose(Some(old)).await?;
