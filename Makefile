@@ -7,7 +7,7 @@ run:
 	cargo run --release -p keelson -- up
 
 build:
-	cargo build --workspace --profile $(PROFILE) $(if $(filter dev,$(PROFILE)),--all-targets)
+	cargo build --profile $(PROFILE) $(if $(filter dev,$(PROFILE)),--workspace --all-targets)
 
 # Needs only Rust.
 test:

@@ -48,9 +48,9 @@ pub enum Options {
 pub struct Initializing(pub bool);
 
 impl Context {
-    /// Ends one step of a client's write. See [`scheduling::next_step`].
+    /// Ends one step of a client's write, if there are others. See [`scheduling::next_step`].
     pub(crate) async fn next_step(&self) {
-        if self.manager.is_some() {
+        if self.manager.is_some() && self.assembly.environment.metrics.writes_in_flight.get() > 1 {
             scheduling::next_step().await;
         }
     }

@@ -31,8 +31,8 @@ impl Filter for Measure {
         if let Some(endpoint) = endpoint.filter(|endpoint| endpoint.deprecation.is_some()) {
             note_deprecated(&endpoint, &notes, next);
         }
-        let kind = if request.method().is_safe() { "readOnly" } else { "mutating" };
-        let in_flight = Held::new(metrics.in_flight.with_label_values(&[kind]));
+        let of_its_kind = if request.method().is_safe() { &metrics.reads_in_flight } else { &metrics.writes_in_flight };
+        let in_flight = Held::new(of_its_kind.clone());
         let response = next.run(request).await;
         drop(in_flight);
 

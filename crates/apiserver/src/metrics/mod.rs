@@ -41,7 +41,8 @@ pub(crate) struct Metrics {
     pub(crate) health: IntGaugeVec,
     pub(crate) health_checks: IntCounterVec,
     pub(crate) long_running: IntGaugeVec,
-    pub(crate) in_flight: IntGaugeVec,
+    pub(crate) reads_in_flight: IntGauge,
+    pub(crate) writes_in_flight: IntGauge,
     pub(crate) watch_events: IntCounterVec,
     storage_duration: HistogramVec,
     storage_calls: IntCounterVec,
@@ -79,6 +80,8 @@ impl Metrics {
         gauge("kubernetes_build_info", "The version of the server.", &["git_version", "major", "minor"])
             .with_label_values(&[KUBERNETES_VERSION, "1", "34"])
             .set(1);
+        let in_flight =
+            gauge("apiserver_current_inflight_requests", "Requests without an answer yet.", &["request_kind"]);
         Self {
             requests: counter("apiserver_request_total", "Requests that were answered.", &REQUEST_LABELS),
             request_duration: seconds(
@@ -120,11 +123,8 @@ impl Metrics {
             health: gauge("kubernetes_healthcheck", "1 if a health check passed when it last ran.", &["name", "type"]),
             health_checks: counter("kubernetes_healthchecks_total", "Health checks.", &["name", "status", "type"]),
             long_running: gauge("apiserver_longrunning_requests", "Open watches and streams.", &REQUEST_LABELS[2..]),
-            in_flight: gauge(
-                "apiserver_current_inflight_requests",
-                "Requests without an answer yet.",
-                &["request_kind"],
-            ),
+            reads_in_flight: in_flight.with_label_values(&["readOnly"]),
+            writes_in_flight: in_flight.with_label_values(&["mutating"]),
             watch_events: counter(
                 "apiserver_watch_events_total",
                 "Events sent to watchers.",

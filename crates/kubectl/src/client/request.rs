@@ -48,6 +48,10 @@ impl Request {
         self
     }
 
+    fn is_eviction(&self) -> bool {
+        self.method == Method::POST && self.target.split('?').next().is_some_and(|path| path.ends_with("/eviction"))
+    }
+
     pub(crate) fn accept(self, accept: &'static str) -> Self {
         Self { accept, ..self }
     }
@@ -94,8 +98,8 @@ impl Session {
                 return Ok(response.into_body());
             }
             // An eviction that a budget forbids is its caller's to repeat.
-            let may_retry = (status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error())
-                && !request.target.contains("/eviction");
+            let may_retry =
+                (status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()) && !request.is_eviction();
             let delay = response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
             match delay {
                 Some(seconds) if may_retry && retries < MAX_RETRIES => {
@@ -210,5 +214,16 @@ mod tests {
     #[test]
     fn warnings_are_unquoted() {
         assert_eq!(super::warning_texts(r#"299 - "field \"a\"", 299 - "b, c""#), [r#"field "a""#, "b, c"]);
+    }
+
+    #[test]
+    fn a_name_does_not_make_a_request_an_eviction() {
+        for (method, target, expected) in [
+            (Method::POST, "/api/v1/namespaces/a/pods/b/eviction?dryRun=All", true),
+            (Method::POST, "/api/v1/namespaces/eviction/pods", false),
+            (Method::GET, "/api/v1/namespaces/a/pods/eviction", false),
+        ] {
+            assert_eq!(Request::new(method, target).is_eviction(), expected, "{target}");
+        }
     }
 }

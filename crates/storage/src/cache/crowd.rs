@@ -9,8 +9,10 @@ use tokio::time::{Instant, sleep};
 
 use super::audience::Bell;
 
-/// So many watchers are woken without a pause.
-const AT_ONCE: usize = 64;
+/// Fewer watchers than this are no crowd.
+const SMALLEST_CROWD: usize = 64;
+/// So many of a crowd are woken without a pause. A write waits for several such turns.
+const AT_ONCE: usize = 16;
 const LONGEST_REST: Duration = Duration::from_millis(50);
 
 /// The watchers that have yet to be woken. A bell comes here again only after its watcher has caught up.
@@ -23,7 +25,7 @@ pub(super) struct Crowd {
 impl Crowd {
     /// Rings a few bells now, and leaves many to [`run`](Self::run).
     pub(super) fn wake(&self, bells: Vec<Arc<Bell>>) {
-        if bells.len() < AT_ONCE {
+        if bells.len() < SMALLEST_CROWD {
             return ring(&bells);
         }
         self.waiting.lock().extend(bells);

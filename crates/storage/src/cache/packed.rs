@@ -1,3 +1,5 @@
+//! Labels and fields in little memory.
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -30,7 +32,7 @@ impl Packed {
 
 impl<K: AsRef<str>, V: AsRef<str>> FromIterator<(K, V)> for Packed {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
-        let mut packed = String::new();
+        let mut packed = String::with_capacity(256);
         for (key, value) in pairs {
             push_text(&mut packed, key.as_ref());
             push_text(&mut packed, value.as_ref());

@@ -1,3 +1,5 @@
+//! One watch of a cache.
+
 use std::sync::Arc;
 
 use super::audience::Bell;

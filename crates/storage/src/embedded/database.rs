@@ -161,7 +161,7 @@ impl View {
 
     pub(super) fn range(&self, span: &Span, limit: usize) -> Result<Vec<Entry>, Error> {
         let (first, end) = span.bounds();
-        let rows = self.rows.range::<&[u8]>((first.map(str::as_bytes), end.map(str::as_bytes)))?;
+        let rows = self.rows.range((first.map(str::as_bytes), end.map(str::as_bytes)))?;
         let entries = rows.take(limit).map(|row| {
             let (key, row) = row?;
             Ok(entry(String::from_utf8_lossy(key.value()).into(), row.value()))
@@ -170,7 +170,7 @@ impl View {
     }
 
     pub(super) fn records(&self) -> Result<impl Iterator<Item = Result<Record, Error>> + use<>, Error> {
-        Ok(self.rows.range::<&[u8]>(..)?.map(|row| {
+        Ok(self.rows.range_owned(..)?.map(|row| {
             let (key, row) = row?;
             let (_, deadline, value) = row.value();
             Ok(Record { key: String::from_utf8_lossy(key.value()).into(), value: value.to_vec(), deadline })

@@ -6,6 +6,8 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use redb::{BackendError, StorageBackend};
+
 const PAGE_SIZE: u128 = 4096;
 /// In redb's header: the page size, a region's header pages and data pages, the full regions, and the pages after them.
 const LAYOUT_OFFSET: u64 = 12;
@@ -82,29 +84,30 @@ pub(super) fn copy_whole(mut store: File, copy: &mut File) -> io::Result<()> {
     io::copy(&mut store, copy).map(drop)
 }
 
-impl redb::StorageBackend for StoreFile {
-    fn len(&self) -> io::Result<u64> {
+impl StorageBackend for StoreFile {
+    fn len(&self) -> Result<u64, BackendError> {
         Ok(self.0.file.metadata()?.len())
     }
 
-    fn read(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
-        self.0.file.read_exact_at(out, offset)
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
+        Ok(self.0.file.read_exact_at(out, offset)?)
     }
 
-    fn set_len(&self, length: u64) -> io::Result<()> {
+    fn set_len(&self, length: u64) -> Result<(), BackendError> {
         self.writable()?.set_len(length)?;
         // Else a power cut could leave a header that promises more than the file has.
         self.sync_data()
     }
 
-    fn sync_data(&self) -> io::Result<()> {
-        if self.0.syncing == Syncing::Never {
-            return self.writable().map(drop);
+    fn sync_data(&self) -> Result<(), BackendError> {
+        let file = self.writable()?;
+        if self.0.syncing == Syncing::Always {
+            file.sync_data().inspect_err(|_| self.0.sync_failed.store(true, Ordering::Relaxed))?;
         }
-        self.writable()?.sync_data().inspect_err(|_| self.0.sync_failed.store(true, Ordering::Relaxed))
+        Ok(())
     }
 
-    fn write(&self, offset: u64, data: &[u8]) -> io::Result<()> {
-        self.writable()?.write_all_at(data, offset)
+    fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
+        Ok(self.writable()?.write_all_at(data, offset)?)
     }
 }
