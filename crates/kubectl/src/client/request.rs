@@ -211,6 +211,8 @@ fn warning_texts(header: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn warnings_are_unquoted() {
         assert_eq!(super::warning_texts(r#"299 - "field \"a\"", 299 - "b, c""#), [r#"field "a""#, "b, c"]);

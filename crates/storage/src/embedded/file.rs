@@ -11,6 +11,7 @@ use redb::{BackendError, StorageBackend};
 const PAGE_SIZE: u128 = 4096;
 /// In redb's header: the page size, a region's header pages and data pages, the full regions, and the pages after them.
 const LAYOUT_OFFSET: u64 = 12;
+const DETOUR_OFFSET: usize = 256;
 
 /// Whether a commit waits for the disk.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -90,7 +91,11 @@ impl StorageBackend for StoreFile {
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
-        Ok(self.0.file.read_exact_at(out, offset)?)
+        // redb's buffers begin just past the start of a page, where some processors copy at half the speed.
+        let mut detour = vec![0; DETOUR_OFFSET + out.len()];
+        self.0.file.read_exact_at(&mut detour[DETOUR_OFFSET..], offset)?;
+        out.copy_from_slice(&detour[DETOUR_OFFSET..]);
+        Ok(())
     }
 
     fn set_len(&self, length: u64) -> Result<(), BackendError> {

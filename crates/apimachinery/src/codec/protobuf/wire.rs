@@ -1,6 +1,7 @@
 //! The wire format, for code that handles a message without decoding it.
 
 use crate::codec::DecodeError;
+use crate::reflect::Type;
 
 const VARINT: u64 = 0;
 const FIXED64: u64 = 1;
@@ -16,6 +17,16 @@ pub enum Field<'a> {
     Fixed(u64),
     /// Text, bytes or a message.
     Bytes(&'a [u8]),
+}
+
+/// What a blank field of this type is sent as, if it is text, an integer or a boolean.
+#[inline]
+pub(super) fn zero_of(ty: Type) -> Option<Field<'static>> {
+    match ty {
+        Type::String => Some(Field::Bytes(&[])),
+        Type::Bool | Type::Int32 | Type::Int64 => Some(Field::Varint(0)),
+        _ => None,
+    }
 }
 
 /// The fields of a message with their numbers. It ends after the first error.

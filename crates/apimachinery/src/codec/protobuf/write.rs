@@ -1,27 +1,30 @@
 //! The one writer of protobuf for all types. Like upstream's, it writes zero values and leaves out only what is nil.
 
-use super::wire;
-use crate::reflect::{FieldInfo, Reflect, Struct, View};
+use super::wire::{self, Field};
+use crate::reflect::{Reflect, Struct, View};
 
 /// Appends the fields of `value`, without an envelope.
 pub fn write(value: &dyn Struct, out: &mut Vec<u8>) {
     let info = value.info();
-    let sent = value.filled() | info.digest.always_sent;
+    let filled = value.filled();
+    let sent = filled | info.digest.always_sent;
     for &(tag, index) in info.by_tag.iter().filter(|(_, index)| sent.has(*index)) {
-        let Some(field_value) = value.get(index) else { continue };
-        match field_value.view() {
+        let zero = info.fields.get(index).filter(|_| !filled.has(index)).and_then(|field| wire::zero_of(field.ty));
+        let view = match zero {
+            Some(Field::Bytes(_)) => View::String(""),
+            Some(_) => View::Int(0),
+            None => value.get(index).map_or(View::Null, Reflect::view),
+        };
+        match view {
             View::String(text) => wire::write_bytes(tag, text.as_bytes(), out),
+            View::Int(number) => wire::write_int(tag, number, out),
             View::Bytes([]) => {}
-            view if info.digest.always_sent.has(index) && is_wrapped(view, info.fields.get(index)) => {
+            view if info.digest.always_sent.has(index) && info.fields.get(index).is_some_and(|field| field.wrapped) => {
                 wrapped(tag, view, out);
             }
             view => field(tag, view, out),
         }
     }
-}
-
-fn is_wrapped(value: View<'_>, field: Option<&FieldInfo>) -> bool {
-    !matches!(value, View::Bool(_) | View::Int(_)) && field.is_some_and(|field| field.wrapped)
 }
 
 fn field(tag: u32, value: View<'_>, out: &mut Vec<u8>) {
