@@ -43,7 +43,9 @@ impl ApiEndpoints {
             EndpointReconciler::MasterCount => Some(config.core.apiserver_count.into()),
             EndpointReconciler::None => return None,
         };
-        let (address, mut faults) = (config.advertise_address?, FieldErrors::new());
+        // Loopback is usual on one machine, and not worth a line in the log.
+        let address = config.advertise_address.filter(|address| !address.is_loopback())?;
+        let mut faults = FieldErrors::new();
         network::endpoint_ip(FieldPath::root("advertised address"), &address.to_string(), &mut faults);
         if !faults.is_empty() {
             tracing::info!(%faults, "this server is not listed among the endpoints of the kubernetes service");
