@@ -1,14 +1,19 @@
 //! Every kind, filled at random, comes back unchanged from JSON and from protobuf.
 
+use std::sync::Arc;
+
+use futures::FutureExt;
 use keelson_apimachinery::codec::{json, protobuf};
-use keelson_apimachinery::meta::Object;
+use keelson_apimachinery::managed_fields::{FieldManager, ResetFields};
+use keelson_apimachinery::meta::{Object, TypedObject};
 use keelson_apimachinery::patch;
 use keelson_apimachinery::reflect::{Node, Reflect, Struct, View, ViewMut};
+use keelson_apimachinery::scheme::TypedKind;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
-use crate::core::v1::{Event, Pod, Secret};
+use crate::core::v1::{Event, Pod, Secret, Service};
 use crate::generated::KINDS;
 use crate::rbac::v1::Role;
 
@@ -170,6 +175,28 @@ proptest! {
                 let (_, changed) = other.info().by_tag[filler.below(other.info().by_tag.len())];
                 filler.fill(other.get_mut(changed).unwrap(), DEEPEST - 1);
             }
+        }
+    }
+
+    #[test]
+    fn a_create_claims_the_same_fields_whatever_was_created_before(numbers in prop::collection::vec(any::<i64>(), 997)) {
+        let mut filler = Filler(numbers.into_iter().cycle());
+        let endpoint = || FieldManager::new(Arc::new(TypedKind::new::<Service>()), "v1", "", ResetFields::None);
+        let created = |endpoint: &FieldManager, mut object: Service| {
+            object.metadata.managed_fields.clear();
+            endpoint.update(None, &mut object, "test", Default::default()).now_or_never().unwrap();
+            object.metadata.managed_fields
+        };
+        let (seasoned, mut object) = (endpoint(), Service::named("a"));
+        filler.fill_struct(&mut object, 0);
+        for _ in 0..60 {
+            let expected = created(&endpoint(), object.clone());
+            prop_assert_eq!(expected.len(), 1);
+            for _ in 0..2 {
+                prop_assert_eq!(&created(&seasoned, object.clone()), &expected);
+            }
+            filler.disturb(&mut object);
+            object.types = Service::named("a").types;
         }
     }
 

@@ -74,6 +74,10 @@ fn reflection_traits(item: &ItemStruct) -> TokenStream {
     quote! {
         impl Described for #name {
             const TYPE: Type = Type::Struct(|| &INFO);
+            #[inline(never)]
+            fn is_identical(&self, other: &Self) -> bool {
+                true #(&& Described::is_identical(&self.#members, &other.#members))*
+            }
         }
         impl Reflect for #name {
             fn view(&self) -> View<'_> { View::Struct(self) }
@@ -89,6 +93,9 @@ fn reflection_traits(item: &ItemStruct) -> TokenStream {
             }
             fn filled(&self) -> FieldMask {
                 FieldMask::NONE #(.with(#indexes, !Described::is_blank(&self.#members)))*
+            }
+            fn is_copy_of(&self, other: &dyn ::std::any::Any) -> bool {
+                other.downcast_ref().is_some_and(|other| Described::is_identical(self, other))
             }
         }
     }

@@ -7,7 +7,7 @@ use super::protobuf::{self, Envelope, wire};
 use super::{DecodeError, json};
 use crate::MAX_DEPTH;
 use crate::meta::{IntOrString, Quantity, RawExtension, Time, Unstructured};
-use crate::reflect::Reflect;
+use crate::reflect::{Described, Reflect, Struct};
 use crate::testing::seeded;
 
 #[derive(Clone, Default, PartialEq, Reflect)]
@@ -191,8 +191,51 @@ fn what_protobuf_accepts_at_any_depth_can_be_read_back_from_json() {
     });
 }
 
+#[test]
+fn only_well_formed_compact_objects_pass_for_a_tree_of_objects() {
+    const PIECES: [&str; 9] = ["{", "}", "{}", r#""a":"#, r#""\"\\":"#, ",", "\"", "\\", " "];
+    let mut trees = 0;
+    // Every text of up to five pieces, alone and between braces.
+    for length in 0..=5 {
+        for number in 0..PIECES.len().pow(length) {
+            let inner: String = (0..length).map(|at| PIECES[number / PIECES.len().pow(at) % PIECES.len()]).collect();
+            for text in [format!("{{{inner}}}"), inner].iter().filter(|text| json::is_tree_of_objects(text.as_bytes()))
+            {
+                assert!(serde_json::from_str::<Value>(text).is_ok() && !text.contains(' '), "{text}");
+                trees += 1;
+            }
+        }
+    }
+    assert!(trees > 20, "{trees}");
+    let nested = |depth| format!("{}{{}}{}", r#"{"a":"#.repeat(depth), "}".repeat(depth));
+    assert_eq!([50, MAX_DEPTH].map(|depth| json::is_tree_of_objects(nested(depth).as_bytes())), [true, false]);
+}
+
+#[test]
+fn equal_amounts_in_other_words_are_not_identical() {
+    let sample = |size| json::from_value::<Sample>(&json!({"children": [{"size": size, "port": "web"}]})).unwrap();
+    assert_eq!(sample("1Ki"), sample("1024"));
+    assert_eq!(["1Ki", "1024"].map(|size| sample("1Ki").is_identical(&sample(size))), [true, false]);
+}
+
 proptest! {
     #![proptest_config(seeded())]
+
+    #[test]
+    fn objects_of_one_length_are_transcoded_as_each_is_alone(series in prop::collection::vec("[ab<]{5}", 1..12)) {
+        let mut transcoder = json::Transcoder::default();
+        for seed in series {
+            // The length stays, wherever the text is split.
+            let (first, second) = seed[..3].split_at(usize::from(seed.ends_with('<')) + 1);
+            let small = i32::from(seed.as_bytes()[3] % 3);
+            let child = Sample { text: second.into(), small, ..Sample::default() };
+            let data = BTreeMap::from([(seed[4..].into(), first.into())]);
+            let sample = Sample { text: "fixed".into(), children: vec![child], data, ..Sample::default() };
+            let mut out = Vec::new();
+            prop_assert!(transcoder.transcode(&to_protobuf(&sample), sample.info(), &Default::default(), &mut out));
+            prop_assert_eq!(String::from_utf8(out).unwrap(), json::to_string(&sample));
+        }
+    }
 
     #[test]
     fn any_text_is_printed_as_json_for_it(text in any::<String>()) {

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::last_applied::{self, KUBECTL};
 use super::merge::merge;
+use super::overlay::{Merged, overlay};
 use super::owners::{self, Identity, Owners, Ownership};
 use super::validate::validate;
 use super::{FieldManager, conflict, fields, unowned_part};
@@ -36,28 +37,24 @@ impl FieldManager {
         let (live, mut owners) = self.starting_point(live, now).await?;
         let applier = Identity { manager: manager.into(), updated_at: None, subresource: self.subresource.clone() };
 
-        let mut merged = json::to_value(&*live);
-        merge(&mut merged, config, schema.root())
-            .map_err(|error| ApiError::unclassified(format_args!("failed to merge config: {error}")))?;
         let mut fields = fields::of_value(&config.into(), schema.root());
         self.reset.filter(&mut fields);
-        let earlier = owners.remove(&applier);
+        let mut earlier = owners.remove(&applier);
         let time = earlier.as_ref().and_then(|earlier| earlier.time);
-        let earlier =
-            earlier.filter(|earlier| earlier.api_version != self.api_version || !earlier.fields.is_subset(&fields));
+        let kept =
+            earlier.take_if(|earlier| earlier.api_version == self.api_version && earlier.fields.is_subset(&fields));
         let mut claim = Ownership { api_version: self.api_version.clone(), time, fields: fields.into() };
-        if let Some(earlier) = earlier {
-            owners.insert(applier.clone(), claim.clone());
-            merged = self.prune(&merged, earlier, &owners).await?;
-            owners.remove(&applier);
-        }
+        let Merged { mut object, before, after } = match earlier {
+            None if let Some(merged) = overlay(&*live, config, schema.root()) => merged,
+            None => self.merge_whole(&*live, config, None).await?,
+            Some(earlier) => {
+                let mut owners = owners.clone();
+                owners.insert(applier.clone(), claim.clone());
+                self.merge_whole(&*live, config, Some((earlier, &owners))).await?
+            }
+        };
 
-        let mut object = self.empty(&self.api_version)?;
-        json::read_value(&merged, &mut *object).map_err(|error| {
-            let subject = describe(config);
-            ApiError::unclassified(format_args!("failed to convert new object ({subject}) to proper version: {error}"))
-        })?;
-        let own = self.compare(&*live, &merged, &self.api_version)?;
+        let own = self.compare(&before, &after, &self.api_version)?;
         let changes = self.at_other_versions(own, &owners, &*live, &*object).await?;
         if !force {
             let tolerated = (manager == KUBECTL).then(|| last_applied::untouched_fields(&*live, schema.root()));
@@ -69,16 +66,42 @@ impl FieldManager {
         }
         changes.dispossess(&mut owners);
 
-        if Node::of(&*live) != Node::from(&merged) {
+        if Node::from(&before) != Node::from(&after) {
             claim.time = Some(now);
         }
         claim.fields.subtract(&unowned_part(&claim.fields));
+        // The earlier set has its encoding at hand.
+        if let Some(kept) = kept.filter(|kept| *kept.fields == *claim.fields) {
+            claim.fields = kept.fields;
+        }
         owners.insert(applier, claim);
         object.meta_mut().managed_fields = owners::encode(owners);
         if manager == KUBECTL {
             last_applied::refresh(object.meta_mut(), config);
         }
         Ok(object)
+    }
+
+    /// Merges the JSON of the whole object. `to_prune` is what the applier owned before, and what all own now.
+    pub(super) async fn merge_whole(
+        &self,
+        live: &dyn Object,
+        config: &Value,
+        to_prune: Option<(Ownership, &Owners)>,
+    ) -> Result<Merged, ApiError> {
+        let before = json::to_value(live);
+        let mut after = before.clone();
+        merge(&mut after, config, self.schema(&self.api_version)?.root())
+            .map_err(|error| ApiError::unclassified(format_args!("failed to merge config: {error}")))?;
+        if let Some((earlier, owners)) = to_prune {
+            after = self.prune(&after, earlier, owners).await?;
+        }
+        let mut object = self.empty(&self.api_version)?;
+        json::read_value(&after, &mut *object).map_err(|error| {
+            let subject = describe(config);
+            ApiError::unclassified(format_args!("failed to convert new object ({subject}) to proper version: {error}"))
+        })?;
+        Ok(Merged { object, before, after })
     }
 
     fn check(&self, config: &Value, ty: Type<'_>) -> Result<(), ApiError> {

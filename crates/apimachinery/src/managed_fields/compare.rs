@@ -74,15 +74,11 @@ fn everything(value: &Node<'_>, ty: Type<'_>) -> Result<FieldSet, ItemError> {
             }
         }
         (Shape::List(ty), Node::List(list)) if !ty.topology.is_atomic() => {
-            let mut items = Vec::with_capacity(list.len());
+            children.reserve_exact(list.len());
             for item in list.iter() {
-                items.push((Element::of_item(&item, &ty.topology)?, item));
+                children.push((Element::of_item(&item, &ty.topology)?, everything(&item, ty.items)?));
             }
-            items.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-            for group in items.chunk_by(|a, b| a.0 == b.0) {
-                let below = if let [(_, only)] = group { everything(only, ty.items)? } else { FieldSet::LEAF };
-                children.push((group[0].0.clone(), below));
-            }
+            return Ok(FieldSet::of_items(true, children));
         }
         _ => {}
     }

@@ -1,7 +1,5 @@
 //! Between values and the sets of their fields.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
 use super::element::Element;
@@ -17,22 +15,21 @@ pub(super) fn of_value(value: &Node<'_>, ty: Type<'_>) -> FieldSet {
                 if !matches!(value, Node::Map(_) | Node::List(_)) {
                     return (Element::field(name), FieldSet::LEAF);
                 }
-                let mut fields = of_value(&value, ty.member(name).unwrap_or(Type::Deduced));
+                let declared = ty.declared(name);
+                let mut fields = of_value(&value, declared.or(ty.others).unwrap_or(Type::Deduced));
                 let is_blank = matches!(value, Node::Map(map) if map.is_empty());
-                fields.member |= is_blank || ty.field(name).is_none();
+                fields.member |= is_blank || declared.is_none();
                 (Element::field(name), fields)
             };
             FieldSet::new(false, map.iter().map(member).collect())
         }
         (Shape::List(ty), Node::List(list)) if !ty.topology.is_atomic() => {
-            let mut items = BTreeMap::new();
-            for item in list.iter() {
-                let Ok(element) = Element::of_item(&item, &ty.topology) else { continue };
-                // Items that share their keys count as one leaf.
-                let repeat = items.entry(element).and_modify(|fields| *fields = FieldSet::LEAF);
-                repeat.or_insert_with(|| of_value(&item, ty.items)).member = true;
-            }
-            FieldSet::new(false, items.into_iter().collect())
+            let item = |item: Node<'_>| {
+                let mut fields = of_value(&item, ty.items);
+                fields.member = true;
+                Some((Element::of_item(&item, &ty.topology).ok()?, fields))
+            };
+            FieldSet::of_items(false, list.iter().filter_map(item).collect())
         }
         _ => FieldSet::LEAF,
     }

@@ -8,6 +8,7 @@ use super::compare::{Changes, compare};
 use super::owners::{self, Identity, Owners, Ownership};
 use super::set::FieldSet;
 use super::shared::RecentSets;
+use super::template::Templates;
 use super::{ResetFields, encoding, fields, unowned_part};
 use crate::meta::{ManagedFieldsEntry, Object, Time, split_api_version};
 use crate::reflect::{Node, Reflect};
@@ -23,6 +24,7 @@ pub struct FieldManager {
     pub(super) subresource: String,
     pub(super) reset: ResetFields,
     recent: Arc<RecentSets>,
+    templates: Arc<Templates>,
 }
 
 /// What one write changed, as each version that has an owner sees it.
@@ -31,7 +33,8 @@ pub(super) struct VersionedChanges(BTreeMap<String, Changes>);
 impl FieldManager {
     /// For the endpoint that serves `kind` at `api_version`. `subresource` is empty for the main resource.
     pub fn new(kind: Arc<dyn Kind>, api_version: &str, subresource: &str, reset: ResetFields) -> Self {
-        Self { kind, api_version: api_version.into(), subresource: subresource.into(), reset, recent: Arc::default() }
+        let (recent, templates) = Default::default();
+        Self { kind, api_version: api_version.into(), subresource: subresource.into(), reset, recent, templates }
     }
 
     /// Records in `new` that `manager` owns what it changed from `live`, which is `None` on a create. Both may have any
@@ -49,10 +52,7 @@ impl FieldManager {
         self.forget_strangers(&mut owners);
         let recorded = match live {
             Some(live) => self.record_update(&mut owners, live, new, manager, now).await,
-            None => match self.empty(&self.api_version) {
-                Ok(empty) => self.record_update(&mut owners, &*empty, new, manager, now).await,
-                Err(error) => Err(error),
-            },
+            None => self.record_create(&mut owners, new, manager, now).await,
         };
         if recorded.is_ok() {
             new.meta_mut().managed_fields = owners::encode(owners);
@@ -89,6 +89,32 @@ impl FieldManager {
         });
     }
 
+    fn updater(&self, manager: &str) -> Identity {
+        let (updated_at, subresource) = (Some(self.api_version.clone()), self.subresource.clone());
+        Identity { manager: manager.into(), updated_at, subresource }
+    }
+
+    async fn record_create(
+        &self,
+        owners: &mut Owners,
+        new: &dyn Object,
+        manager: &str,
+        now: Time,
+    ) -> Result<(), ApiError> {
+        let is_plain = owners.is_empty() && new.types().api_version == self.api_version;
+        if is_plain && let Some(fields) = self.templates.fields_of(new, self.schema(&self.api_version)?.root()) {
+            let claim = Ownership { api_version: self.api_version.clone(), time: Some(now), fields };
+            owners.insert(self.updater(manager), claim);
+            return Ok(());
+        }
+        let empty = self.empty(&self.api_version)?;
+        self.record_update(owners, &*empty, new, manager, now).await?;
+        if let Some(creator) = owners.values_mut().next().filter(|_| is_plain) {
+            self.templates.learn(new, empty, &mut creator.fields);
+        }
+        Ok(())
+    }
+
     pub(super) async fn record_update(
         &self,
         owners: &mut Owners,
@@ -99,8 +125,7 @@ impl FieldManager {
     ) -> Result<(), ApiError> {
         let own = self.compare_at(old, new, &self.api_version).await?;
         let mut changes = self.at_other_versions(own, owners, old, new).await?;
-        let (api_version, subresource) = (self.api_version.clone(), self.subresource.clone());
-        let updater = Identity { manager: manager.into(), updated_at: Some(api_version.clone()), subresource };
+        let (api_version, updater) = (self.api_version.clone(), self.updater(manager));
         // It gets back what it has written, so that is not taken from it, and its set usually stays as it is.
         let earlier = owners.remove(&updater);
         changes.dispossess(owners);

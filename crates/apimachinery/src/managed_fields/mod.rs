@@ -12,12 +12,14 @@ mod fields;
 mod last_applied;
 mod manager;
 mod merge;
+mod overlay;
 mod owners;
 mod prune;
 mod reset;
 mod scale;
 mod set;
 mod shared;
+mod template;
 #[cfg(test)]
 mod tests;
 mod validate;

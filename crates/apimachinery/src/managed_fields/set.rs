@@ -23,9 +23,24 @@ impl FieldSet {
         children.retain(|(_, child)| !child.is_empty());
         if !children.is_sorted_by(|a, b| a.0 < b.0) {
             children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-            children = children.chunk_by_mut(|a, b| a.0 == b.0).filter_map(Self::unite).collect();
+            if children.array_windows().any(|[a, b]| a.0 == b.0) {
+                children = children.chunk_by_mut(|a, b| a.0 == b.0).filter_map(Self::unite).collect();
+            }
         }
         Self { member, children }
+    }
+
+    /// Takes the items of a list in any order, each a member. Those that share their keys count as one leaf.
+    pub(super) fn of_items(member: bool, mut items: Vec<(Element, Self)>) -> Self {
+        items.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        items.dedup_by(|repeat, first| {
+            let is_repeat = repeat.0 == first.0;
+            if is_repeat {
+                first.1 = Self::LEAF;
+            }
+            is_repeat
+        });
+        Self { member, children: items }
     }
 
     fn unite(repeats: &mut [(Element, Self)]) -> Option<(Element, Self)> {

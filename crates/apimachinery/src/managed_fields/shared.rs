@@ -16,7 +16,7 @@ const MAX_RECENT_BYTES: usize = 24 << 10;
 #[derive(Debug, Clone, Default)]
 pub(super) struct SharedSet {
     set: Arc<FieldSet>,
-    encoded: Option<Arc<FieldsV1>>,
+    encoded: Option<FieldsV1>,
 }
 
 impl SharedSet {
@@ -42,7 +42,12 @@ impl SharedSet {
     }
 
     pub(super) fn encode(self) -> FieldsV1 {
-        self.encoded.map_or_else(|| encoding::encode(&self.set), Arc::unwrap_or_clone)
+        self.encoded.unwrap_or_else(|| encoding::encode(&self.set))
+    }
+
+    /// Its encoding, which its later clones share.
+    pub(super) fn encoded(&mut self) -> &FieldsV1 {
+        self.encoded.get_or_insert_with(|| encoding::encode(&self.set))
     }
 }
 
@@ -66,7 +71,7 @@ pub(super) struct RecentSets(Mutex<VecDeque<Recent>>);
 
 struct Recent {
     api_version: String,
-    text: Arc<FieldsV1>,
+    text: FieldsV1,
     set: SharedSet,
 }
 
@@ -79,14 +84,12 @@ impl RecentSets {
         decode: impl FnOnce() -> Option<FieldSet>,
     ) -> Option<SharedSet> {
         let recent = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = recent().iter().find(|known| *known.text == *text && known.api_version == api_version) {
+        if let Some(known) = recent().iter().find(|known| known.text == *text && known.api_version == api_version) {
             return Some(known.set.clone());
         }
         let mut set = SharedSet::from(decode()?);
         if text.text().len() <= MAX_RECENT_BYTES {
-            let encoded = Arc::new(encoding::encode(&set));
-            let text = if *encoded == *text { Arc::clone(&encoded) } else { Arc::new(text.clone()) };
-            set.encoded = Some(encoded);
+            let text = Some(set.encoded()).filter(|encoded| *encoded == text).unwrap_or(text).clone();
             let mut recent = recent();
             recent.push_back(Recent { api_version: api_version.into(), text, set: set.clone() });
             while recent.len() > MAX_RECENT

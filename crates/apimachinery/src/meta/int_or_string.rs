@@ -1,5 +1,6 @@
 //! A field that takes a number or text.
 
+use std::any::Any;
 use std::fmt;
 
 use crate::codec::protobuf::wire;
@@ -60,6 +61,10 @@ impl Opaque for IntOrString {
             Self::Int(number) => Node::of(number),
             Self::String(text) => Node::of(text),
         }
+    }
+
+    fn is_copy_of(&self, other: &dyn Any) -> bool {
+        other.downcast_ref() == Some(self)
     }
 
     fn read_json(&mut self, text: &str) -> Result<(), String> {

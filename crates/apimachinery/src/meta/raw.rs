@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -15,21 +15,24 @@ use crate::reflect::{Node, Opaque, Reflect};
 /// Compact, well-formed JSON within the limit on depth; or no text at all, which stands for `null`.
 #[derive(Clone, Default)]
 struct Raw {
-    text: Box<str>,
+    text: Arc<str>,
     parsed: OnceLock<Box<Value>>,
 }
 
 impl Raw {
+    fn of_compact(text: &str) -> Self {
+        Self { text: if text == "null" { Arc::default() } else { text.into() }, parsed: OnceLock::new() }
+    }
+
     fn of_well_formed(text: &str) -> Result<Self, String> {
-        let text =
-            if text == "null" { String::new() } else { json::compact(text).map_err(|error| error.to_string())? };
-        Ok(Self { text: text.into(), parsed: OnceLock::new() })
+        Ok(Self::of_compact(&json::compact(text).map_err(|error| error.to_string())?))
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        if !text.is_empty() {
-            serde_json::from_str::<IgnoredAny>(text).map_err(|error| format!("invalid JSON: {error}"))?;
+        if text.is_empty() || json::is_tree_of_objects(text.as_bytes()) {
+            return Ok(Self::of_compact(text));
         }
+        serde_json::from_str::<IgnoredAny>(text).map_err(|error| format!("invalid JSON: {error}"))?;
         Self::of_well_formed(text)
     }
 
@@ -53,8 +56,7 @@ macro_rules! raw_json {
         impl $name {
             /// Holds the JSON of `value`, which may be a [`Value`] or any API type.
             pub fn of(value: &dyn Reflect) -> Self {
-                let text = Some(json::to_string(value)).filter(|text| text != "null").unwrap_or_default();
-                Self(Raw { text: text.into(), parsed: OnceLock::new() })
+                Self(Raw::of_compact(&json::to_string(value)))
             }
 
             /// Holds this JSON text, or says why it is none.
@@ -80,7 +82,7 @@ macro_rules! raw_json {
 
         impl PartialEq for $name {
             fn eq(&self, other: &Self) -> bool {
-                self.0.text == other.0.text
+                Arc::ptr_eq(&self.0.text, &other.0.text) || self.0.text == other.0.text
             }
         }
 
@@ -144,6 +146,6 @@ raw_json!(
 impl FieldsV1 {
     /// Holds text that is known to be compact, well-formed and within the limit on depth.
     pub(crate) fn of_compact(text: &str) -> Self {
-        Self(Raw { text: text.into(), parsed: OnceLock::new() })
+        Self(Raw::of_compact(text))
     }
 }

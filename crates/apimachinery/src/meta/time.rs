@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt;
 
 use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimePrinter;
 
 use crate::codec::protobuf::wire;
 use crate::codec::{DecodeError, json};
@@ -61,6 +62,13 @@ impl Precision {
         if is_zone { Ok(()) } else { Err((rest, "Z07:00")) }
     }
 
+    fn write_json(&self, time: Timestamp, out: &mut Vec<u8>) {
+        out.push(b'"');
+        // Writing to a Vec cannot fail.
+        let _ = DateTimePrinter::new().precision(Some(self.digits as u8)).print_timestamp(&time, &mut *out);
+        out.push(b'"');
+    }
+
     fn read_protobuf(&self, message: &[u8]) -> Result<Timestamp, DecodeError> {
         if message.is_empty() {
             return Ok(ZERO);
@@ -102,6 +110,11 @@ macro_rules! time {
             /// The point in time, for arithmetic.
             pub fn timestamp(self) -> Timestamp {
                 self.0
+            }
+
+            /// Appends it as a JSON string.
+            pub(crate) fn write_json(self, out: &mut Vec<u8>) {
+                $precision.write_json(self.0, out);
             }
         }
 

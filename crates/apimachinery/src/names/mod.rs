@@ -136,7 +136,8 @@ pub fn path_segment_name(value: &str) -> Vec<String> {
 
 /// The start of a [`path_segment_name`].
 pub fn path_segment_prefix(value: &str) -> Vec<String> {
-    broken(&[(value.contains('/'), "may not contain '/'"), (value.contains('%'), "may not contain '%'")])
+    let has = |byte| memchr::memchr(byte, value.as_bytes()).is_some();
+    broken(&[(has(b'/'), "may not contain '/'"), (has(b'%'), "may not contain '%'")])
 }
 
 /// An identifier of the C language.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::codec::json;
 use crate::meta::{ManagedFieldsEntry, Object};
-use crate::reflect::{Node, Reflect, ViewMut};
+use crate::reflect::{Node, clear};
 
 /// What is left of an object once the members that a merge patch or a strategic merge patch concerns are taken out.
 #[doc(hidden)]
@@ -49,26 +49,4 @@ impl Remainder {
         self.object.meta_mut().managed_fields = self.managed_fields;
         Some(self.object)
     }
-}
-
-fn clear(value: &mut dyn Reflect) -> Option<()> {
-    match value.view_mut() {
-        ViewMut::Bool(flag) => *flag = false,
-        ViewMut::Int32(number) => *number = 0,
-        ViewMut::Int64(number) => *number = 0,
-        ViewMut::Float(number) => *number = 0.0,
-        ViewMut::String(text) => text.clear(),
-        ViewMut::Bytes(bytes) => bytes.clear(),
-        ViewMut::Pointer(pointer) => pointer.clear(),
-        ViewMut::List(list) => list.remove_all(),
-        ViewMut::Map(map) => map.remove_all(),
-        ViewMut::Json(value) => *value = Value::Null,
-        ViewMut::Opaque(opaque) => opaque.read_protobuf(&[]).ok()?,
-        ViewMut::Struct(fields) => {
-            for (index, _) in fields.filled().select(fields.info().fields) {
-                clear(fields.get_mut(index)?)?;
-            }
-        }
-    }
-    Some(())
 }

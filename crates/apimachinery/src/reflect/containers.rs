@@ -1,5 +1,6 @@
 //! Reflection for pointers, lists and maps.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -8,6 +9,10 @@ use super::{Described, List, Map, Pointer, Reflect, Type, View, ViewMut};
 
 impl<T: Described> Described for Box<T> {
     const TYPE: Type = T::TYPE;
+
+    fn is_identical(&self, other: &Self) -> bool {
+        T::is_identical(self, other)
+    }
 }
 
 impl<T: Reflect> Reflect for Box<T> {
@@ -26,6 +31,13 @@ impl<T: Described> Described for Option<T> {
     #[inline]
     fn is_blank(&self) -> bool {
         self.is_none()
+    }
+
+    fn is_identical(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Some(a), Some(b)) => a.is_identical(b),
+            (a, b) => a.is_none() && b.is_none(),
+        }
     }
 }
 
@@ -59,6 +71,10 @@ impl<T: Described> Described for Vec<T> {
     fn is_blank(&self) -> bool {
         self.is_empty()
     }
+
+    fn is_identical(&self, other: &Self) -> bool {
+        self.len() == other.len() && self.iter().zip(other).all(|(a, b)| a.is_identical(b))
+    }
 }
 
 impl<T: Reflect + Default> Reflect for Vec<T> {
@@ -78,6 +94,10 @@ impl<T: Reflect + Default> List for Vec<T> {
 
     fn element(&self, index: usize) -> Option<&dyn Reflect> {
         Some(self.get(index)?)
+    }
+
+    fn element_mut(&mut self, index: usize) -> Option<&mut dyn Reflect> {
+        Some(self.get_mut(index)?)
     }
 
     fn append_zero(&mut self) -> &mut dyn Reflect {
@@ -101,6 +121,10 @@ macro_rules! map {
             #[inline]
             fn is_blank(&self) -> bool {
                 self.is_empty()
+            }
+
+            fn is_identical(&self, other: &Self) -> bool {
+                self.len() == other.len() && self.iter().zip(other).all(|(a, b)| a.0 == b.0 && a.1.is_identical(b.1))
             }
         }
 
@@ -133,6 +157,10 @@ macro_rules! map {
 
             fn remove_all(&mut self) {
                 self.clear();
+            }
+
+            fn is_copy_of(&self, other: &dyn Any) -> bool {
+                other.downcast_ref().is_some_and(|other| self.is_identical(other))
             }
         }
     };

@@ -3,7 +3,7 @@
 use std::ptr;
 
 use super::node::Keyed;
-use super::{FieldInfo, MapNode, Node, Reflect, Struct, View, printed};
+use super::{FieldInfo, List, MapNode, Node, Reflect, Struct, View, printed};
 
 /// Equality of JSON: the order of keys does not count, and `1` equals `1.0`.
 impl PartialEq for Node<'_> {
@@ -18,7 +18,7 @@ impl PartialEq for Node<'_> {
             (Self::List(a), Self::List(b)) => same(View::List(a.0), View::List(b.0)),
             (Self::Map(a), Self::Map(b)) => match (a.0, b.0) {
                 (Keyed::Struct(a), Keyed::Struct(b)) if ptr::eq(a.info(), b.info()) => {
-                    differing_fields(a, b).next().is_none()
+                    differing_fields(a, b, same).next().is_none()
                 }
                 _ => same_entries(*a, *b),
             },
@@ -34,12 +34,27 @@ fn same(a: View<'_>, b: View<'_>) -> bool {
         (View::Pointer(a), View::Pointer(b)) => same(a.view(), b.view()),
         (View::Opaque(a), View::Opaque(b)) if a.is_copy_of(b) => true,
         (View::Bytes(a), View::Bytes(b)) => a == b,
-        (View::List(a), View::List(b)) => {
-            let same_at = |index| a.element(index).zip(b.element(index)).is_some_and(|(a, b)| same(a.view(), b.view()));
-            a.count() == b.count() && (0..a.count()).all(same_at)
-        }
+        (View::List(a), View::List(b)) => same_elements(a, b, same),
         _ => Node::of_view(a) == Node::of_view(b),
     }
+}
+
+/// Quicker than [`same`], but false for structs and maps that are equal without being exact copies.
+fn surely_same(a: View<'_>, b: View<'_>) -> bool {
+    match (a, b) {
+        (View::Pointer(a), View::Pointer(b)) => surely_same(a.view(), b.view()),
+        (View::Struct(a), View::Struct(b)) => a.is_copy_of(b),
+        (View::Map(a), View::Map(b)) => a.is_copy_of(b),
+        (View::List(a), View::List(b)) => same_elements(a, b, surely_same),
+        _ => same(a, b),
+    }
+}
+
+type Sameness = fn(View<'_>, View<'_>) -> bool;
+
+fn same_elements(a: &dyn List, b: &dyn List, same: Sameness) -> bool {
+    let same_at = |index| a.element(index).zip(b.element(index)).is_some_and(|(a, b)| same(a.view(), b.view()));
+    a.count() == b.count() && (0..a.count()).all(same_at)
 }
 
 fn same_entries(a: MapNode<'_>, b: MapNode<'_>) -> bool {
@@ -54,8 +69,8 @@ fn same_entries(a: MapNode<'_>, b: MapNode<'_>) -> bool {
 
 type Difference<'a> = (&'static FieldInfo, [Option<View<'a>>; 2]);
 
-/// The fields in which two structs of one type differ, with what JSON shows of each.
-fn differing_fields<'a>(a: &'a dyn Struct, b: &'a dyn Struct) -> impl Iterator<Item = Difference<'a>> {
+/// The fields in which two structs of one type are not the `same`, with what JSON shows of each.
+fn differing_fields<'a>(a: &'a dyn Struct, b: &'a dyn Struct, same: Sameness) -> impl Iterator<Item = Difference<'a>> {
     (a.filled() | b.filled()).select(a.info().fields).filter_map(move |(index, field)| {
         let shown = |value: &'a dyn Reflect| if field.inline { Some(value.view()) } else { printed(field, value) };
         match [shown(a.get(index)?), shown(b.get(index)?)] {
@@ -74,7 +89,7 @@ impl<'a> MapNode<'a> {
         if let (Keyed::Struct(a), Keyed::Struct(b)) = (self.0, other.0)
             && ptr::eq(a.info(), b.info())
         {
-            return differing_fields(a, b).try_for_each(|(field, sides)| {
+            return differing_fields(a, b, surely_same).try_for_each(|(field, sides)| {
                 match sides.map(|side| side.map(Node::of_view)) {
                     [Some(Node::Map(a)), Some(Node::Map(b))] if field.inline => a.try_for_differences(b, visit),
                     [a, b] => visit(field.name, a.as_ref(), b.as_ref()),

@@ -61,6 +61,13 @@ pub trait Described {
     fn is_blank(&self) -> bool {
         false
     }
+
+    /// Whether `other` is known to have the same JSON. Unlike `==`, it tells `1Ki` from `1024`.
+    #[doc(hidden)]
+    #[inline]
+    fn is_identical(&self, _other: &Self) -> bool {
+        false
+    }
 }
 
 /// The facts about a struct. Text that does not apply is empty. Build one only from [`StructInfo::of`]: more facts
@@ -97,6 +104,9 @@ pub struct Digest {
     pub(crate) always_printed: FieldMask,
     /// The fields that protobuf holds even if they are blank.
     pub(crate) always_sent: FieldMask,
+    /// Those of them that are text, and those that are integers or booleans.
+    pub(crate) texts: FieldMask,
+    pub(crate) varints: FieldMask,
     name_hashes: [u8; FieldMask::WIDTH],
 }
 
@@ -113,17 +123,19 @@ const fn name_hash(name: &str) -> u8 {
 
 impl Digest {
     const fn of(fields: &[FieldInfo]) -> Self {
-        let (mut always_printed, mut always_sent) = (FieldMask::NONE, FieldMask::NONE);
+        let [mut always_printed, mut always_sent, mut texts, mut varints] = [FieldMask::NONE; 4];
         let (mut name_hashes, mut index) = ([ANY_NAME; FieldMask::WIDTH], 0);
         while index < fields.len() && index < FieldMask::WIDTH {
             let field = &fields[index];
             let is_scalar = matches!(field.ty, Type::Bool | Type::Int32 | Type::Int64 | Type::Float | Type::String);
             always_printed = always_printed.with(index, !field.omit_empty);
             always_sent = always_sent.with(index, is_scalar || field.wrapped);
+            texts = texts.with(index, matches!(field.ty, Type::String));
+            varints = varints.with(index, matches!(field.ty, Type::Bool | Type::Int32 | Type::Int64));
             name_hashes[index] = if field.inline { ANY_NAME } else { name_hash(field.name) };
             index += 1;
         }
-        Self { always_printed, always_sent, name_hashes }
+        Self { always_printed, always_sent, texts, varints, name_hashes }
     }
 }
 

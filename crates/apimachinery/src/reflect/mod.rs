@@ -3,6 +3,7 @@
 //! API types are plain structs with Go's zero values. [`Reflect`] exposes their layout, [`StructInfo`] the facts about
 //! their fields, and [`Node`] the JSON that they stand for.
 
+mod clear;
 mod containers;
 mod equality;
 mod info;
@@ -14,6 +15,7 @@ pub mod support;
 
 use std::any::Any;
 
+pub(crate) use clear::clear;
 pub use info::{Described, FieldInfo, StructInfo, Type};
 pub use keelson_apimachinery_derive::Reflect;
 pub use mask::FieldMask;
@@ -97,6 +99,11 @@ pub trait Struct: Reflect {
     fn filled(&self) -> FieldMask {
         FieldMask::ALL
     }
+    /// Whether `other` has this type and [is identical](Described::is_identical).
+    #[doc(hidden)]
+    fn is_copy_of(&self, _other: &dyn Any) -> bool {
+        false
+    }
 }
 
 /// An optional value.
@@ -113,6 +120,11 @@ pub trait List: Send + Sync {
     fn count(&self) -> usize;
     /// The element at `index`.
     fn element(&self, index: usize) -> Option<&dyn Reflect>;
+    /// The element at `index`, for writing, if the list allows that.
+    #[doc(hidden)]
+    fn element_mut(&mut self, _index: usize) -> Option<&mut dyn Reflect> {
+        None
+    }
     /// Appends a zero value and returns it.
     fn append_zero(&mut self) -> &mut dyn Reflect;
     /// Removes all elements.
@@ -120,7 +132,7 @@ pub trait List: Send + Sync {
 }
 
 /// A map from strings to values of one type.
-pub trait Map: Send + Sync {
+pub trait Map: Any + Send + Sync {
     /// How many entries there are.
     fn count(&self) -> usize;
     /// The value under `key`.
@@ -131,6 +143,11 @@ pub trait Map: Send + Sync {
     fn insert_zero(&mut self, key: String) -> &mut dyn Reflect;
     /// Removes all entries.
     fn remove_all(&mut self);
+    /// Whether `other` has this type and [is identical](Described::is_identical).
+    #[doc(hidden)]
+    fn is_copy_of(&self, _other: &dyn Any) -> bool {
+        false
+    }
 }
 
 /// A type with an encoding of its own, such as a time or a quantity. In protobuf it is always a message.

@@ -14,6 +14,12 @@ macro_rules! scalar {
                 let $value = self;
                 $is_blank
             }
+
+            #[inline]
+            fn is_identical(&self, other: &Self) -> bool {
+                // Most texts are empty, and comparing even those would be a call.
+                self.is_blank() && other.is_blank() || self == other
+            }
         }
 
         impl Reflect for $rust {

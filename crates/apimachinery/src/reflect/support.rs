@@ -51,6 +51,10 @@ macro_rules! opaque {
     ($rust:ty, $name:literal) => {
         impl $crate::reflect::Described for $rust {
             const TYPE: $crate::reflect::Type = $crate::reflect::Type::Opaque($name);
+
+            fn is_identical(&self, other: &Self) -> bool {
+                $crate::reflect::Opaque::is_copy_of(self, other)
+            }
         }
 
         impl $crate::reflect::Reflect for $rust {

@@ -180,13 +180,17 @@ impl<'a> MapType<'a> {
         }
     }
 
-    /// The type of the member `name`, declared or not. `None` if there may be no such member.
-    pub(crate) fn member(self, name: &str) -> Option<Type<'a>> {
-        let declared = match self.fields {
+    /// The type of the field `name`, if it is declared.
+    pub(crate) fn declared(self, name: &str) -> Option<Type<'a>> {
+        match self.fields {
             Fields::Table(info) => info.field(name).map(|field| tables::resolve(field.ty, Some(field))),
             _ => self.field(name).map(|field| field.ty),
-        };
-        declared.or(self.others)
+        }
+    }
+
+    /// The type of the member `name`, declared or not. `None` if there may be no such member.
+    pub(crate) fn member(self, name: &str) -> Option<Type<'a>> {
+        self.declared(name).or(self.others)
     }
 }
 

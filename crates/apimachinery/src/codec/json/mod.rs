@@ -7,14 +7,14 @@ mod text;
 mod transcode;
 mod write;
 
-pub(crate) use read::Key;
+pub(crate) use read::{Key, member_mut};
 pub use report::Finding;
 use serde::de::DeserializeSeed;
 use serde_json::Value;
 #[doc(hidden)]
 pub use series::Transcoder;
-pub(crate) use text::compact;
 pub use text::indent;
+pub(crate) use text::{compact, is_tree_of_objects};
 #[doc(hidden)]
 pub use transcode::transcode;
 pub use write::write;

@@ -350,6 +350,11 @@ impl Seen {
     }
 }
 
+/// Where the member `key` of a struct is kept. An entry of an inlined map is emptied, or made.
+pub(crate) fn member_mut<'a>(fields: &'a mut dyn Struct, key: &str) -> Option<&'a mut dyn Reflect> {
+    locate(fields, key, false).map(|(member, _)| member)
+}
+
 fn locate<'a>(fields: &'a mut dyn Struct, key: &str, is_inlined: bool) -> Option<(&'a mut dyn Reflect, Slot)> {
     let holds =
         |field: &FieldInfo| !field.inline || field.ty.struct_info().is_none_or(|inner| inner.field(key).is_some());

@@ -9,6 +9,9 @@ use crate::reflect::StructInfo;
 
 /// A larger object does not become the model.
 const MAX_MODEL_BYTES: usize = 64 << 10;
+const MAX_VARYING: usize = 48;
+/// After so many objects of one length, one of them becomes the model, since those of its length are compared quickest.
+const LONG_STREAK: usize = 32;
 
 /// Does what [`transcode`] does, to a series of objects.
 #[derive(Default)]
@@ -17,6 +20,8 @@ pub struct Transcoder {
     /// The bytes of the structs that were transcoded anew since the model was made. Past twice its size, a model that
     /// fits better would have paid for itself.
     misfit: usize,
+    /// The length of the last objects, and how many in a row have had it.
+    streak: (usize, usize),
 }
 
 /// An earlier object, with where each of its fields is in the message and in the JSON.
@@ -26,6 +31,8 @@ struct Model {
     message: Vec<u8>,
     json: Vec<u8>,
     parts: Vec<Part>,
+    /// Parts without others inside in which objects have differed, such as the name. In the order of the message.
+    varying: Vec<usize>,
 }
 
 /// A part of the model, and the value that another object has in its place.
@@ -46,7 +53,9 @@ impl Transcoder {
         }
         let start = out.len();
         let is_same_type = self.model.of.as_ref().is_some_and(|of| std::ptr::eq(of.0, info) && of.1 == *types);
-        if is_same_type && self.edit_model(message, out).is_some() {
+        self.streak = (message.len(), if self.streak.0 == message.len() { self.streak.1.saturating_add(1) } else { 1 });
+        let is_outgrown = self.streak.1 == LONG_STREAK && message.len() != self.model.message.len();
+        if is_same_type && !is_outgrown && self.edit_model(message, out).is_some() {
             return true;
         }
         out.truncate(start);
@@ -55,8 +64,14 @@ impl Transcoder {
     }
 
     fn edit_model(&mut self, message: &[u8], out: &mut Vec<u8>) -> Option<()> {
-        let (model, mut edits) = (&self.model, Vec::with_capacity(32));
-        model.compare(0..model.parts.len(), 0..model.message.len(), message, &mut edits)?;
+        let (model, mut edits) = (&mut self.model, Vec::with_capacity(32));
+        if model.compare_varying(message, &mut edits).is_none() {
+            edits.clear();
+            model.compare(0..model.parts.len(), 0..model.message.len(), message, &mut edits)?;
+            if message.len() == model.message.len() {
+                model.note_varying(&edits);
+            }
+        }
         self.misfit += edits.iter().map(|edit| model.work_of(edit)).sum::<usize>();
         if self.misfit > 2 * message.len() {
             return None;
@@ -78,11 +93,39 @@ impl Model {
     fn replace(&mut self, message: &[u8], info: &'static StructInfo, types: &TypeMeta, out: &mut Vec<u8>) -> bool {
         let start = out.len();
         self.parts.clear();
+        self.varying.clear();
         let done = Pass::new(message, Some(&mut self.parts), out).object(info, types);
         self.of = done.then(|| (info, types.clone()));
         message.clone_into(&mut self.message);
         out[start..].clone_into(&mut self.json);
         done
+    }
+
+    fn note_varying(&mut self, edits: &[Edit<'_>]) {
+        let leaves = edits.iter().map(|(index, _)| *index).filter(|index| self.parts[*index].end == index + 1);
+        self.varying.extend(leaves.take(MAX_VARYING - self.varying.len()));
+        self.varying.sort_unstable_by_key(|index| self.parts[*index].input.start);
+        self.varying.dedup();
+    }
+
+    /// Finds the edits without a search. Fails unless `other` differs only in the varying parts, and each has its length.
+    fn compare_varying<'a>(&self, other: &'a [u8], edits: &mut Vec<Edit<'a>>) -> Option<()> {
+        if other.len() != self.message.len() {
+            return None;
+        }
+        let (is_same, mut compared) = (|range: Range<usize>| self.message[range.clone()] == other[range], 0);
+        for &index in &self.varying {
+            let input = self.parts[index].input.clone();
+            if !is_same(compared..input.start) {
+                return None;
+            }
+            compared = input.end;
+            if !is_same(input.clone()) {
+                let mut fields = Fields::of(&other[input]);
+                self.compare_field(index, fields.next()?.ok()?, edits).filter(|()| fields.rest().is_empty())?;
+            }
+        }
+        is_same(compared..other.len()).then_some(())
     }
 
     /// Adds the edits that turn the fields at `input`, which are `parts`, into `other`. Fails unless both have the same

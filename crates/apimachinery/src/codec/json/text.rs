@@ -29,8 +29,58 @@ fn is_surely_compact_and_shallow(json: &[u8]) -> bool {
     !spaces && openings < MAX_DEPTH && json.last().is_some_and(|&last| last > b' ')
 }
 
+/// Whether `text` is surely compact JSON, not too deep, of nothing but objects. Nearly every stored object has
+/// kilobytes of that in its `managedFields`, and this is several times quicker than parsing them.
+pub(crate) fn is_tree_of_objects(text: &[u8]) -> bool {
+    let (mut rest, mut depth) = (text, 0);
+    loop {
+        let key = match rest {
+            [b'{', b'"', key @ ..] => {
+                depth += 1;
+                key
+            }
+            [b'{', b'}', after @ ..] => {
+                let closed = after.iter().take(depth).take_while(|&&byte| byte == b'}').count();
+                depth -= closed;
+                match (&after[closed..], depth) {
+                    ([], 0) => return is_surely_compact_and_shallow(text),
+                    ([b',', b'"', key @ ..], 1..) => key,
+                    _ => return false,
+                }
+            }
+            _ => return false,
+        };
+        let Some(value) = after_key(key) else { return false };
+        rest = value;
+    }
+}
+
+/// What follows the colon behind a key, given what follows its first quote. `None` also for the rarer escapes.
+fn after_key(mut rest: &[u8]) -> Option<&[u8]> {
+    loop {
+        match &rest[quote_or_backslash(rest)?..] {
+            [b'"', b':', value @ ..] => return Some(value),
+            [b'\\', b'"' | b'\\', after @ ..] => rest = after,
+            _ => return None,
+        }
+    }
+}
+
+/// Where the first of either is. Keys are so short that a call to `memchr` would cost more than the search.
+fn quote_or_backslash(text: &[u8]) -> Option<usize> {
+    let (blocks, tail) = text.as_chunks::<16>();
+    let is_wanted = |byte: u8| (byte == b'"') | (byte == b'\\');
+    for (index, block) in blocks.iter().enumerate() {
+        let found = u128::from_le_bytes(block.map(|byte| u8::from(is_wanted(byte)).wrapping_neg()));
+        if found != 0 {
+            return Some(16 * index + found.trailing_zeros() as usize / 8);
+        }
+    }
+    tail.iter().position(|&byte| is_wanted(byte)).map(|at| 16 * blocks.len() + at)
+}
+
 /// Well-formed JSON without its white space. Refuses what nests too deeply.
-pub(crate) fn compact(json: &str) -> Result<String, DecodeError> {
+pub(crate) fn compact(json: &str) -> Result<Cow<'_, str>, DecodeError> {
     if is_surely_compact_and_shallow(json.as_bytes()) {
         return Ok(json.into());
     }
@@ -54,7 +104,7 @@ pub(crate) fn compact(json: &str) -> Result<String, DecodeError> {
         }
     }
     out.push_str(&json[copied..]);
-    Ok(out)
+    Ok(out.into())
 }
 
 /// Compact JSON spread over lines, indented by two spaces a level.

@@ -220,8 +220,8 @@ fn opaque(name: &str, message: &[u8], out: &mut Vec<u8>) -> Option<()> {
         _ if message.is_empty() => out.extend_from_slice(b"null"),
         "Quantity" => string(wire::find_bytes(message, 1).ok()?, out),
         "FieldsV1" | "RawExtension" | "JSON" => out.extend_from_slice(wire::find_bytes(message, 1).ok()?),
-        "Time" => write!(out, "\"{}\"", decoded::<Time>(message)?).ok()?,
-        "MicroTime" => write!(out, "\"{}\"", decoded::<MicroTime>(message)?).ok()?,
+        "Time" => decoded::<Time>(message)?.write_json(out),
+        "MicroTime" => decoded::<MicroTime>(message)?.write_json(out),
         "IntOrString" => write(&decoded::<IntOrString>(message)?, out),
         _ => return None,
     }

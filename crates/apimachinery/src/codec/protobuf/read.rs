@@ -21,14 +21,14 @@ fn read_struct(message: &[u8], target: &mut dyn Struct, depth: usize) -> Result<
     for field in Fields::of(message) {
         let (tag, value) = field?;
         let Some(index) = index_of(tag, info.by_tag, &mut position) else { continue };
-        let Some(facts) = info.fields.get(index) else { continue };
         // About half of all fields only repeat the zero value that they have already.
-        if !filled.has(index) && wire::zero_of(facts.ty) == Some(value) {
+        if wire::zero_of(info, filled, index) == Some(value) {
             continue;
         }
         filled = filled.with(index, true);
-        let Some(target) = target.get_mut(index) else { continue };
+        let (Some(facts), Some(target)) = (info.fields.get(index), target.get_mut(index)) else { continue };
         match (target.view_mut(), value) {
+            (ViewMut::String(text), Field::Bytes(bytes)) => *text = lossy_text(bytes).into_owned(),
             (ViewMut::List(_) | ViewMut::Map(_), _) if depth >= MAX_DEPTH => return Err(DecodeError::too_deep()),
             (ViewMut::List(list), Field::Bytes(bytes)) if facts.wrapped => read_wrapped(bytes, list, depth)?,
             (ViewMut::List(list), Field::Bytes(bytes)) if matches!(facts.ty, Type::List(Type::Int32 | Type::Int64)) => {

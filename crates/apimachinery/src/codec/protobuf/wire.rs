@@ -1,7 +1,7 @@
 //! The wire format, for code that handles a message without decoding it.
 
 use crate::codec::DecodeError;
-use crate::reflect::Type;
+use crate::reflect::{FieldMask, StructInfo};
 
 const VARINT: u64 = 0;
 const FIXED64: u64 = 1;
@@ -19,13 +19,13 @@ pub enum Field<'a> {
     Bytes(&'a [u8]),
 }
 
-/// What a blank field of this type is sent as, if it is text, an integer or a boolean.
+/// What the field at `index` is sent as, if it is not `filled` and is text, an integer or a boolean.
 #[inline]
-pub(super) fn zero_of(ty: Type) -> Option<Field<'static>> {
-    match ty {
-        Type::String => Some(Field::Bytes(&[])),
-        Type::Bool | Type::Int32 | Type::Int64 => Some(Field::Varint(0)),
-        _ => None,
+pub(super) fn zero_of(info: &StructInfo, filled: FieldMask, index: usize) -> Option<Field<'static>> {
+    match index {
+        _ if filled.has(index) => None,
+        _ if info.digest.texts.has(index) => Some(Field::Bytes(&[])),
+        _ => info.digest.varints.has(index).then_some(Field::Varint(0)),
     }
 }
 
@@ -129,7 +129,15 @@ pub(super) fn malformed(what: &str) -> DecodeError {
 }
 
 fn find(message: &[u8], tag: u32) -> Result<Option<Field<'_>>, DecodeError> {
-    Fields::of(message).try_fold(None, |found, field| field.map(|(at, value)| (at == tag).then_some(value).or(found)))
+    let mut found = None;
+    for field in Fields::of(message) {
+        if let (at, value) = field?
+            && at == tag
+        {
+            found = Some(value);
+        }
+    }
+    Ok(found)
 }
 
 /// The last field with this number as bytes, which are empty if there is none.
@@ -150,7 +158,6 @@ pub(crate) fn find_int(message: &[u8], tag: u32) -> Result<i64, DecodeError> {
     }
 }
 
-#[inline]
 fn write_varint(mut value: u64, out: &mut Vec<u8>) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
@@ -159,28 +166,36 @@ fn write_varint(mut value: u64, out: &mut Vec<u8>) {
     out.push(value as u8);
 }
 
-#[inline]
-fn write_key(tag: u32, wire_type: u64, out: &mut Vec<u8>) {
-    write_varint(u64::from(tag) << 3 | wire_type, out);
+fn key(tag: u32, wire_type: u64) -> u64 {
+    u64::from(tag) << 3 | wire_type
+}
+
+/// Appends a key, and the integer or the length that follows it.
+#[inline(always)]
+fn write_start(key: u64, number: u64, out: &mut Vec<u8>) {
+    match (key, number) {
+        (..0x80, ..0x80) => out.extend_from_slice(&[key as u8, number as u8]),
+        (..0x4000, ..0x80) => out.extend_from_slice(&[key as u8 | 0x80, (key >> 7) as u8, number as u8]),
+        _ => [key, number].into_iter().for_each(|value| write_varint(value, out)),
+    }
 }
 
 /// Appends a field that holds an integer or a boolean.
+#[inline]
 pub fn write_int(tag: u32, value: i64, out: &mut Vec<u8>) {
-    write_key(tag, VARINT, out);
-    write_varint(value.cast_unsigned(), out);
+    write_start(key(tag, VARINT), value.cast_unsigned(), out);
 }
 
 /// Appends a field that holds a double.
 pub fn write_float(tag: u32, value: f64, out: &mut Vec<u8>) {
-    write_key(tag, FIXED64, out);
+    write_varint(key(tag, FIXED64), out);
     out.extend_from_slice(&value.to_le_bytes());
 }
 
 /// Appends what precedes a field of `length` bytes.
 #[inline]
 pub fn write_header(tag: u32, length: usize, out: &mut Vec<u8>) {
-    write_key(tag, BYTES, out);
-    write_varint(length as u64, out);
+    write_start(key(tag, BYTES), length as u64, out);
 }
 
 /// Appends a field of text or bytes, or a message that is already encoded.
@@ -194,16 +209,19 @@ pub fn write_bytes(tag: u32, bytes: &[u8], out: &mut Vec<u8>) {
 
 /// Appends a field with the message that `body` writes.
 pub fn write_message(tag: u32, out: &mut Vec<u8>, body: impl FnOnce(&mut Vec<u8>)) {
-    write_key(tag, BYTES, out);
     // The length is known only afterwards. Most take one byte; for the others the message is moved.
-    out.push(0);
+    write_header(tag, 0, out);
     let start = out.len();
     body(out);
-    let end = out.len();
-    if let Ok(length @ ..0x80) = u8::try_from(end - start) {
-        out[start - 1] = length;
-        return;
+    match u8::try_from(out.len() - start) {
+        Ok(length @ ..0x80) => out[start - 1] = length,
+        _ => insert_length(start, out),
     }
+}
+
+/// Puts the length of what follows `start` in the place of the one byte before it.
+fn insert_length(start: usize, out: &mut Vec<u8>) {
+    let end = out.len();
     write_varint((end - start) as u64, out);
     out[start - 1] = out.remove(end);
     let further = out.len() - end;

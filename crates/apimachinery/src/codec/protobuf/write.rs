@@ -9,8 +9,7 @@ pub fn write(value: &dyn Struct, out: &mut Vec<u8>) {
     let filled = value.filled();
     let sent = filled | info.digest.always_sent;
     for &(tag, index) in info.by_tag.iter().filter(|(_, index)| sent.has(*index)) {
-        let zero = info.fields.get(index).filter(|_| !filled.has(index)).and_then(|field| wire::zero_of(field.ty));
-        let view = match zero {
+        let view = match wire::zero_of(info, filled, index) {
             Some(Field::Bytes(_)) => View::String(""),
             Some(_) => View::Int(0),
             None => value.get(index).map_or(View::Null, Reflect::view),
@@ -18,6 +17,7 @@ pub fn write(value: &dyn Struct, out: &mut Vec<u8>) {
         match view {
             View::String(text) => wire::write_bytes(tag, text.as_bytes(), out),
             View::Int(number) => wire::write_int(tag, number, out),
+            View::Struct(fields) => message(tag, fields, out),
             View::Bytes([]) => {}
             view if info.digest.always_sent.has(index) && info.fields.get(index).is_some_and(|field| field.wrapped) => {
                 wrapped(tag, view, out);
@@ -42,9 +42,13 @@ fn field(tag: u32, value: View<'_>, out: &mut Vec<u8>) {
                 .for_each(|element| field(tag, element.view(), out));
         }
         View::Map(map) => map.entries().for_each(|(key, value)| entry(tag, key, value, out)),
-        View::Struct(fields) => wire::write_message(tag, out, |out| write(fields, out)),
+        View::Struct(fields) => message(tag, fields, out),
         View::Opaque(opaque) => wire::write_message(tag, out, |out| opaque.write_protobuf(out)),
     }
+}
+
+fn message(tag: u32, fields: &dyn Struct, out: &mut Vec<u8>) {
+    wire::write_message(tag, out, |out| write(fields, out));
 }
 
 fn entry(tag: u32, key: &str, value: &dyn Reflect, out: &mut Vec<u8>) {

@@ -2,6 +2,7 @@
 
 mod properties;
 mod scenarios;
+mod shortcuts;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
