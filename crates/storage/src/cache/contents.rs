@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::event::{State, Transition};
 use super::history::History;
+use super::index::Index;
 use super::marks::Signature;
 use super::{Item, ListRequest, Mark, Page};
 use crate::snapshot::{Span, Undo, key_after, rewind};
@@ -19,13 +20,14 @@ pub(super) struct Update {
 
 pub(super) struct Contents {
     items: BTreeMap<Arc<str>, (Signature, Arc<Item>)>,
+    index: Index,
     unreadable: BTreeMap<Arc<str>, StorageError>,
     pub(super) history: History,
 }
 
 impl Contents {
     pub(super) fn new() -> Self {
-        Self { items: BTreeMap::new(), unreadable: BTreeMap::new(), history: History::new(0) }
+        Self { items: BTreeMap::new(), index: Index::default(), unreadable: BTreeMap::new(), history: History::new(0) }
     }
 
     /// Changes the present without recording it in the history.
@@ -34,11 +36,13 @@ impl Contents {
             Ok(Some(item)) => self.items.insert(Arc::clone(&key), (Signature::of(item), Arc::clone(item))),
             _ => self.items.remove(&key),
         };
+        let before = before.map(|(_, item)| item);
+        self.index.replace(before.as_ref(), state.as_ref().ok().and_then(Option::as_ref));
         let fault = match &state {
             Err(error) => self.unreadable.insert(Arc::clone(&key), error.clone()),
             Ok(_) => self.unreadable.remove(&key),
         };
-        Transition::new(key, revision, fault.map_or(Ok(before.map(|(_, item)| item)), Err), state)
+        Transition::new(key, revision, fault.map_or(Ok(before), Err), state)
     }
 
     /// Fails if an object in the span is there but cannot be shown.
@@ -68,12 +72,31 @@ impl Contents {
         mark: Option<Mark>,
     ) -> Result<impl Iterator<Item = &'a Arc<Item>> + use<'a>> {
         self.check_decrypted(span)?;
-        let current = self.items.range::<str, _>(span.bounds());
-        let current = current.filter(move |(_, (signature, _))| mark.is_none_or(|mark| signature.may_have(mark)));
-        Ok(rewind(current.map(|(key, (_, item))| (key, item)), self.undo(span, revision)?))
+        let indexed = mark.filter(|mark| self.index.covers(*mark)).map(|mark| self.index.find(mark, span));
+        let scanned = indexed.is_none().then(|| self.items.range::<str, _>(span.bounds())).into_iter().flatten();
+        let scanned = scanned.filter(move |(_, (signature, _))| mark.is_none_or(|mark| signature.may_have(mark)));
+        let current = indexed.into_iter().flatten().chain(scanned.map(|(key, (_, item))| (key, item)));
+        Ok(rewind(current, self.undo(span, revision)?))
+    }
+
+    /// Notes a search for `mark` among the keys with a prefix, and tells whether it is time to index its name.
+    pub(super) fn needs_index(&self, mark: Mark, prefix: &str) -> bool {
+        let scanned = || self.items.range::<str, _>(Span::new(prefix, None).bounds()).count();
+        self.index.is_earned(mark, self.items.len(), scanned)
+    }
+
+    pub(super) fn add_index(&mut self, mark: Mark) {
+        self.index.add(mark, self.items.values().map(|(_, item)| item));
     }
 
     pub(super) fn page(&self, request: &ListRequest, revision: Revision) -> Result<Page> {
+        if self.items.is_empty()
+            && self.unreadable.is_empty()
+            && self.history.position_after(revision)? == self.history.end()
+        {
+            // Admission looks for limits and quotas at every write, and mostly there are none.
+            return Ok(Page { items: Vec::new(), revision, next: None, remaining: None });
+        }
         let span = Span::new(&request.prefix, request.start.as_deref());
         let selected = self.snapshot(&span, revision, request.mark)?.filter(|item| request.selects(item));
         let items: Vec<_> = selected.take(request.page_size()).cloned().collect();

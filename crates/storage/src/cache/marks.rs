@@ -1,17 +1,26 @@
 //! Hashes of what items have, by which lists and watches skip the items that cannot concern them.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::{Item, WatchRequest};
 
 /// A label or a field, with its value. Equal marks prove nothing; different ones prove a difference.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-pub struct Mark(u64);
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub struct Mark {
+    /// The hash of the name alone.
+    pub(super) name: u32,
+    pair: u32,
+}
 
 impl Mark {
     /// The mark of every item that has this label, or this field, with this value.
     pub fn new(name: &str, value: &str) -> Self {
-        Self(BuildHasherDefault::<DefaultHasher>::default().hash_one((name, value)))
+        let mut hasher = DefaultHasher::new();
+        let [name, pair] = [name, value].map(|text| {
+            text.hash(&mut hasher);
+            hasher.finish() as u32
+        });
+        Self { name, pair }
     }
 
     fn of_key(key: &str) -> Self {
@@ -33,7 +42,7 @@ impl Mark {
         Self::of_pairs(item).chain([key].into_iter().chain(folder).map(Self::of_key))
     }
 
-    fn of_pairs(item: &Item) -> impl Iterator<Item = Self> {
+    pub(super) fn of_pairs(item: &Item) -> impl Iterator<Item = Self> {
         item.labels().iter().chain(item.fields().iter()).map(|(name, value)| Self::new(name, value))
     }
 }
@@ -57,5 +66,5 @@ impl Signature {
 }
 
 fn bit(mark: Mark, word: usize) -> u64 {
-    1 << (mark.0 >> (6 * word) & 63)
+    1 << (mark.pair >> (6 * word) & 63)
 }

@@ -5,6 +5,7 @@ mod contents;
 mod crowd;
 mod event;
 mod history;
+mod index;
 mod item;
 mod marks;
 mod packed;
@@ -80,6 +81,7 @@ impl Cache {
             request.prefix.clone_from(&self.0.prefix);
         }
         let replica = self.replica_at(request.freshness).await?;
+        replica.prepare_search(request.mark, &request.prefix);
         let cached = {
             let (contents, current) = replica.read();
             contents.page(&request, exact(request.freshness).unwrap_or(current))
@@ -131,6 +133,9 @@ impl Cache {
         let replica = self.replica_at(freshness).await?;
         if let Some(after) = after {
             replica.backfill(&*self.0.storage, &self.0.prefix, after).await?;
+        }
+        if matches!(request.start, WatchStart::WithInitial(_)) && request.exact_key.is_none() {
+            replica.prepare_search(request.mark, &request.prefix);
         }
         Watcher::new(replica, request)
     }

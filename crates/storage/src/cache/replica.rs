@@ -9,13 +9,13 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::Freshness;
 use super::audience::Audience;
 use super::contents::{Contents, Update};
 use super::crowd::Crowd;
 use super::event::Transition;
 use super::history::{History, Position};
 use super::item::Decoder;
+use super::{Freshness, Mark};
 use crate::snapshot::key_after;
 use crate::{Entry, Feed, Mutation, Range, RangeRequest, Result, Revision, Storage, StorageError};
 
@@ -74,6 +74,12 @@ impl Replica {
     pub(super) fn read(&self) -> (RwLockReadGuard<'_, Contents>, Revision) {
         let contents = self.contents.read();
         (contents, self.revision.load(Ordering::Acquire))
+    }
+
+    /// Called before a search for `mark` among the keys with a prefix.
+    pub(super) fn prepare_search(&self, mark: Option<Mark>, prefix: &str) {
+        let Some(mark) = mark.filter(|mark| self.contents.read().needs_index(*mark, prefix)) else { return };
+        self.contents.write().add_index(mark);
     }
 
     pub(super) fn failure(&self) -> Option<&StorageError> {

@@ -177,6 +177,40 @@ async fn a_mark_changes_no_answer() {
 }
 
 #[tokio::test]
+async fn an_index_changes_no_answer() {
+    let (store, cache) = cache_with(&[]).await;
+    let mut random = fastrand::Rng::with_seed(1);
+    let place = |random: &mut fastrand::Rng| format!("/r/{}/{}", random.choice(["a", "b"]).unwrap(), random.u16(..400));
+    for _ in 0..1500 {
+        set(&*store, &place(&mut random), &random.u8(..40).to_string()).await;
+    }
+    for round in 0..400 {
+        let (key, value) = (place(&mut random), random.u8(..40).to_string());
+        let mut revision = set(&*store, &key, &value).await;
+        if random.u8(..8) == 0 {
+            revision = remove(&*store, &key).await;
+        }
+        // In the third quarter, other names push this one out of the index.
+        for _ in 0..if (200..300).contains(&round) { 4 } else { 0 } {
+            let mark = Some(Mark::new(&(round / 8).to_string(), ""));
+            assert_eq!(cache.list(ListRequest { mark, ..ListRequest::default() }).await.unwrap().revision, revision);
+        }
+        let mark = Some(Mark::new("value", &value));
+        let request = ListRequest {
+            prefix: random.choice(["", "/r/a/", "/r/b/"]).unwrap().into(),
+            start: random.bool().then(|| place(&mut random)),
+            limit: Some(random.usize(..4)),
+            freshness: Freshness::Exact(revision - random.u64(..5)),
+            filter: Some(Arc::new(move |item| item.labels().get("value") == Some(&value))),
+            mark: None,
+        };
+        let plain = cache.list(request.clone()).await.unwrap();
+        let marked = cache.list(ListRequest { mark, ..request }).await.unwrap();
+        assert_eq!((contents(&marked), &marked.next), (contents(&plain), &plain.next), "round {round}");
+    }
+}
+
+#[tokio::test]
 async fn a_watcher_outlasts_any_number_of_changes_that_cannot_concern_it() {
     let (store, cache) = cache_with(&[]).await;
     let mut watcher =
