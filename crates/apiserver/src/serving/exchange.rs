@@ -19,7 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::cork::Corked;
 use super::streams::{Arrivals, Streams};
-use super::{Peer, Signal, Tether, request_body};
+use super::{Peer, Tether, request_body};
 use crate::handler::{BoxError, Response};
 use crate::options::OperationOptions;
 use crate::{ApiService, RequestInfo};
@@ -31,17 +31,19 @@ const MAX_HEADERS: usize = 1000;
 /// What one HTTP/2 stream may have encoded ahead of its client.
 const SEND_BUFFER_BYTES: usize = 128 << 10;
 
-/// Serves requests until the client leaves or, once `closing` is cancelled, until those under way are answered. The
-/// future is boxed because the compiler cannot prove it `Send` from inside an async function.
+/// Serves requests until the client leaves, `cut_off` is cancelled or, once `closing` is, those under way are answered.
+/// The future is boxed because the compiler cannot prove it `Send` from inside an async function.
 pub(super) fn exchange(
     stream: TlsStream<TcpStream>,
     address: SocketAddr,
     service: ApiService,
     closing: CancellationToken,
+    cut_off: CancellationToken,
 ) -> BoxFuture<'static, Result<(), BoxError>> {
     let certificates = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
     let (peer, (tether, anchor)) = (Arc::new(Peer { address, certificates }), Tether::new());
-    let (arrivals, mut closed) = (Arrivals::default(), Signal::of(closing.clone()).fuse());
+    let [mut closed, mut cut_off] = [closing.clone(), cut_off].map(|token| Box::pin(token.cancelled_owned().fuse()));
+    let arrivals = Arrivals::default();
     let http = settings(service.operation(), arrivals.clone());
     // Each request that has no answer yet holds a clone, as does the function below.
     let unanswered = Arc::new(());
@@ -70,9 +72,14 @@ pub(super) fn exchange(
             return Poll::Pending;
         }
         has_waited = false;
-        if closed.poll_unpin(task).is_ready() {
-            connection.as_mut().graceful_shutdown();
-            streams.connection_waker().wake_by_ref();
+        if let Some(signals) = &mut streams.signalled() {
+            if cut_off.poll_unpin(signals).is_ready() {
+                return Poll::Ready(Ok(()));
+            }
+            if closed.poll_unpin(signals).is_ready() {
+                connection.as_mut().graceful_shutdown();
+                streams.connection_waker().wake_by_ref();
+            }
         }
         let progress = streams.poll(task, |task| connection.as_mut().poll(task));
         match cork.as_ref().map(|cork| cork.pull(&mut Context::from_waker(streams.connection_waker()))) {

@@ -133,8 +133,7 @@ impl Door {
                     let connection = Arc::clone(&door).connection(socket, address).map(move |outcome| {
                         outcome.unwrap_or_else(|error| tracing::debug!(%address, %error, "A connection failed"));
                     });
-                    let cut_off = Signal::of(door.cut_off.clone());
-                    connections.spawn(futures::future::select(cut_off, Box::pin(connection)).map(drop));
+                    connections.spawn(connection);
                 }
                 Err(error) => {
                     tracing::warn!(%error, "Cannot accept a connection");
@@ -147,9 +146,13 @@ impl Door {
     async fn connection(self: Arc<Self>, socket: TcpStream, address: SocketAddr) -> Result<(), BoxError> {
         socket.set_nodelay(true)?;
         let handshake = tokio::time::timeout(HANDSHAKE_TIMEOUT, self.acceptor.accept(socket));
-        let Some(stream) = self.closing.run_until_cancelled(handshake).await else { return Ok(()) };
+        let stream = tokio::select! {
+            stream = Box::pin(handshake) => stream,
+            () = self.closing.cancelled() => return Ok(()),
+            () = self.cut_off.cancelled() => return Ok(()),
+        };
         let stream = stream.unwrap_or_else(|late| Err(late.into()));
         let stream = stream.inspect_err(|_| self.service.environment().metrics.handshake_errors.inc())?;
-        exchange(stream, address, self.service.clone(), self.closing.child_token()).await
+        exchange(stream, address, self.service.clone(), self.closing.child_token(), self.cut_off.clone()).await
     }
 }

@@ -17,7 +17,8 @@ const MAX_ROUNDS: usize = 4;
 
 const CONNECTION_DUE: u8 = 1;
 const STREAMS_DUE: u8 = 2;
-const RUNNING: u8 = 4;
+const SIGNALS_DUE: u8 = 4;
+const RUNNING: u8 = 8;
 
 /// Where hyper puts the streams that it has accepted. Their number is bounded by HTTP/2's settings.
 #[derive(Clone, Default)]
@@ -62,14 +63,20 @@ pub(super) struct Streams {
     agenda: Arc<Agenda>,
     for_connection: Waker,
     for_streams: Waker,
+    for_signals: Waker,
 }
 
 impl Streams {
     pub(super) fn new(arrivals: Arrivals) -> Self {
-        let agenda = Arc::new(Agenda { state: AtomicU8::new(CONNECTION_DUE), task: AtomicWaker::new() });
-        let [for_connection, for_streams] =
-            [CONNECTION_DUE, STREAMS_DUE].map(|due| Arc::new(Reminder(Arc::clone(&agenda), due)).into());
-        Self { arrivals, open: FuturesUnordered::new(), agenda, for_connection, for_streams }
+        let agenda = Arc::new(Agenda { state: AtomicU8::new(CONNECTION_DUE | SIGNALS_DUE), task: AtomicWaker::new() });
+        let [for_connection, for_streams, for_signals] =
+            [CONNECTION_DUE, STREAMS_DUE, SIGNALS_DUE].map(|due| Arc::new(Reminder(Arc::clone(&agenda), due)).into());
+        Self { arrivals, open: FuturesUnordered::new(), agenda, for_connection, for_streams, for_signals }
+    }
+
+    /// The context in which to poll what seldom happens, such as a shutdown, if any of that may have happened.
+    pub(super) fn signalled(&self) -> Option<Context<'_>> {
+        self.agenda.take(SIGNALS_DUE).then(|| Context::from_waker(&self.for_signals))
     }
 
     /// Has the connection polled again, and wakes the task if need be.
