@@ -10,7 +10,7 @@ use keelson_storage::{Freshness, ListRequest, WatchStart};
 use serde_json::Value;
 
 use super::{Client, Watch, not_served};
-use crate::registry::{Change, Encoded, Endpoint, Selection, storage_error};
+use crate::registry::{Change, Encoded, Endpoint, Replacement, Selection, storage_error};
 use crate::{Context, Options, Result};
 
 /// The objects at one endpoint, as `T`s. An empty namespace means none for a cluster-scoped kind, and all for a list.
@@ -281,7 +281,8 @@ impl Target {
     fn update(&self, object: Box<dyn Object>) -> BoxFuture<'_, Result<Box<dyn Object>>> {
         Box::pin(async move {
             let context = self.updating(&object.meta().namespace, &object.meta().name)?;
-            let change = Change::Replace(Self::take_in(&context.endpoint, object).await?);
+            let copy = || Self::take_in(&context.endpoint, object.clone());
+            let change = Change::Replace(Replacement::new(&copy, &context).await?);
             context.endpoint.decode(&context.endpoint.update(change, &context).await?.0).await
         })
     }

@@ -5,6 +5,7 @@ mod api;
 mod mirror;
 mod watch;
 
+use std::any::TypeId;
 use std::sync::{Arc, OnceLock, Weak};
 
 pub use api::Api;
@@ -12,6 +13,7 @@ use keelson_apimachinery::meta::{Object, TypedObject};
 use keelson_apimachinery::status::ApiError;
 #[doc(hidden)]
 pub use mirror::{Index, Mirror};
+use parking_lot::RwLock;
 pub use watch::{Event, Watch};
 
 use crate::authentication::{Authenticator, User};
@@ -27,11 +29,19 @@ pub struct Client(Arc<Link>);
 struct Link {
     assembly: OnceLock<Weak<Assembly>>,
     user: Arc<User>,
+    /// The endpoints of the Rust types that were asked for. Admission asks for several at every write.
+    by_type: RwLock<Vec<(TypeId, Weak<Endpoint>)>>,
+}
+
+impl Link {
+    fn new(assembly: OnceLock<Weak<Assembly>>, user: Arc<User>) -> Arc<Self> {
+        Arc::new(Self { assembly, user, by_type: RwLock::default() })
+    }
 }
 
 impl Client {
     pub(crate) fn unbound() -> Self {
-        Self(Arc::new(Link { assembly: OnceLock::new(), user: Arc::new(User::api_server()) }))
+        Self(Link::new(OnceLock::new(), Arc::new(User::api_server())))
     }
 
     pub(crate) fn bind(&self, assembly: &Arc<Assembly>) {
@@ -46,7 +56,7 @@ impl Client {
     #[must_use]
     #[doc(hidden)]
     pub fn acting_as(&self, user: &Arc<User>) -> Self {
-        Self(Arc::new(Link { assembly: self.0.assembly.clone(), user: Arc::clone(user) }))
+        Self(Link::new(self.0.assembly.clone(), Arc::clone(user)))
     }
 
     /// The first server of the chain.
@@ -84,6 +94,17 @@ impl Client {
         let found =
             served.endpoints.iter().find(|endpoint| endpoint.subresource.is_empty() && endpoint.body.kind == kind);
         found.cloned().ok_or_else(|| not_served(format_args!("{kind} of {api_version}")))
+    }
+
+    /// As [`endpoint_of`](Self::endpoint_of) for the type with this id, but it is looked up only once.
+    pub(crate) fn endpoint_of_type(&self, id: TypeId, api_version: &str, kind: &str) -> Result<Arc<Endpoint>> {
+        if let Some(known) = self.0.by_type.read().iter().find(|known| known.0 == id).and_then(|it| it.1.upgrade()) {
+            return Ok(known);
+        }
+        let (found, mut by_type) = (self.endpoint_of(api_version, kind)?, self.0.by_type.write());
+        by_type.retain(|known| known.0 != id);
+        by_type.push((id, Arc::downgrade(&found)));
+        Ok(found)
     }
 
     fn group_version(&self, api_version: &str) -> Result<Arc<GroupVersion>> {

@@ -14,7 +14,7 @@ use super::decode::{self, FieldValidation, body_media, invalid_patch, offered_me
 use super::options::{check, dry_run, text};
 use super::output::Output;
 use crate::handler::{Request, Response, read_body};
-use crate::registry::{Backend, Change, PatchType};
+use crate::registry::{Backend, Change, PatchType, Replacement};
 use crate::scheduling::aside;
 use crate::{Context, Options, RequestInfo, Result};
 
@@ -65,8 +65,8 @@ pub(super) async fn update(request: Request, info: &RequestInfo, mut context: Co
     let field_validation = FieldValidation::named(&options.field_validation);
     (context.manager, context.options) = (manager(&options.field_manager, &request.headers), Options::Update(options));
     let update = async {
-        let object = decode::object(media, &body, field_validation, &context).await?;
-        store(Change::Replace(object), output, &context).await
+        let decode = || decode::object(media, &body, field_validation, &context);
+        store(Change::Replace(Replacement::new(&decode, &context).await?), output, &context).await
     };
     aside(body.len() > LONG_BODY_BYTES, pin!(update)).await
 }

@@ -11,7 +11,7 @@ use prometheus::Histogram;
 
 use super::{Filter, Next};
 use crate::handler::{Request, Response, attached, header};
-use crate::metrics::Held;
+use crate::metrics::{Held, Outcome, Route, Series};
 use crate::registry::Endpoint;
 use crate::serving::Tether;
 use crate::{Notes, RequestInfo, Result};
@@ -26,46 +26,43 @@ impl Filter for Measure {
     async fn apply(&self, request: Request, next: Next<'_>) -> Result<Response> {
         let (info, metrics, arrived) = (next.info, next.metrics(), Instant::now());
         let (endpoint, notes) = (next.endpoint(), Arc::clone(attached::<Notes>(request.extensions())?));
-        let (route, tether) = (route(&request, info, endpoint.is_some()), Tether::of(&request));
-        let [.., verb, _] = route;
-        if let Some(endpoint) = endpoint.filter(|endpoint| endpoint.deprecation.is_some()) {
-            note_deprecated(&endpoint, &notes, next);
+        let (verb, tether) = (verb(&request, info), Tether::of(&request));
+        if let Some(endpoint) = endpoint.as_ref().filter(|endpoint| endpoint.deprecation.is_some()) {
+            note_deprecated(endpoint, &notes, next);
         }
         let of_its_kind = if request.method().is_safe() { &metrics.reads_in_flight } else { &metrics.writes_in_flight };
         let in_flight = Held::new(of_its_kind.clone());
         let response = next.run(request).await;
         drop(in_flight);
 
-        let dry_run = if info.parameter("dryRun").is_some() { "All" } else { "" };
         let status =
             response.as_ref().map_or_else(|error| error.code().try_into().unwrap_or_default(), Response::status);
-        let labels = [&[status.as_str(), dry_run][..], &route].concat();
-        metrics.requests.with_label_values(&labels).inc();
+        let (is_dry_run, is_timed) = (info.parameter("dryRun").is_some(), !info.is_long_running() || response.is_err());
+        let outcome = Outcome { status, is_dry_run, verb, scope: scope(info, verb), is_timed };
+        let route = route(info, outcome, endpoint.is_some());
+        let find = || Series::of(metrics, &route, outcome);
+        let series = endpoint.map_or_else(find, |endpoint| endpoint.series.get(outcome, find));
+        series.requests.inc();
         if matches!(status.as_u16(), 429 | 504) {
-            metrics.terminations.with_label_values(&[&labels[..1], &route].concat()).inc();
+            metrics.terminations.with_label_values(&[&[status.as_str()][..], &route].concat()).inc();
         }
-        if info.is_long_running() && response.is_ok() {
+        let Some(duration) = &series.duration else {
             return Ok(tether.hold(response?, Held::new(metrics.long_running.with_label_values(&route))));
-        }
+        };
         let elapsed = arrived.elapsed();
-        metrics.request_duration.with_label_values(&labels[1..]).observe(elapsed.as_secs_f64());
-        if dry_run.is_empty() {
-            metrics
-                .own_duration
-                .with_label_values(&route)
-                .observe(elapsed.saturating_sub(notes.waited()).as_secs_f64());
+        duration.observe(elapsed.as_secs_f64());
+        if let Some(own_duration) = &series.own_duration {
+            own_duration.observe(elapsed.saturating_sub(notes.waited()).as_secs_f64());
         }
-        match verb {
-            "GET" | "LIST" => Ok(weighed(response?, metrics.response_sizes.with_label_values(&route))),
-            _ => response,
+        match &series.sizes {
+            Some(sizes) => Ok(weighed(response?, sizes)),
+            None => response,
         }
     }
 }
 
-/// The component, group, resource, scope, subresource, verb and version. A label never holds text that a client chose,
-/// which would let the series grow without bound.
-fn route<'a>(request: &Request, info: &'a RequestInfo, is_served: bool) -> [&'a str; 7] {
-    let verb = match &*info.verb {
+fn verb(request: &Request, info: &RequestInfo) -> &'static str {
+    match &*info.verb {
         "watch" => "WATCH",
         _ if info.is_long_running() => "CONNECT",
         "get" => "GET",
@@ -76,16 +73,23 @@ fn route<'a>(request: &Request, info: &'a RequestInfo, is_served: bool) -> [&'a 
         "patch" => "PATCH",
         "delete" | "deletecollection" => "DELETE",
         _ => "other",
-    };
-    if !is_served {
-        return ["", "", "", "", NAMED_PATHS.into_iter().find(|path| *path == info.path).unwrap_or(""), verb, ""];
     }
-    let scope = match verb {
+}
+
+fn scope(info: &RequestInfo, verb: &str) -> &'static str {
+    match verb {
         _ if info.names_object => "resource",
         "POST" => "resource",
         _ if info.in_namespace => "namespace",
         _ => "cluster",
-    };
+    }
+}
+
+/// A label never holds text that a client chose, which would let the series grow without bound.
+fn route(info: &RequestInfo, Outcome { verb, scope, .. }: Outcome, is_served: bool) -> Route<'_> {
+    if !is_served {
+        return ["", "", "", "", NAMED_PATHS.into_iter().find(|path| *path == info.path).unwrap_or(""), verb, ""];
+    }
     ["apiserver", &info.group, &info.resource, scope, &info.subresource, verb, &info.version]
 }
 
@@ -100,12 +104,12 @@ fn note_deprecated(endpoint: &Endpoint, notes: &Notes, next: Next<'_>) {
     }
 }
 
-fn weighed(response: Response, sizes: Histogram) -> Response {
+fn weighed(response: Response, sizes: &Histogram) -> Response {
     if let Some(bytes) = response.size_hint().exact() {
         sizes.observe(bytes as f64);
         return response;
     }
-    let mut scale = Scale { sizes, bytes: 0 };
+    let mut scale = Scale { sizes: sizes.clone(), bytes: 0 };
     response.map(|body| body.map_frame(move |frame| scale.pass(frame)).boxed_unsync())
 }
 

@@ -2,6 +2,7 @@
 
 mod page;
 mod process;
+mod routes;
 
 use std::time::Instant;
 
@@ -12,6 +13,7 @@ use prometheus::core::Collector;
 use prometheus::{
     Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
 };
+pub(crate) use routes::{KnownSeries, Outcome, Route, Series};
 
 use crate::KUBERNETES_VERSION;
 

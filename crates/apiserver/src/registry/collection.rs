@@ -94,17 +94,19 @@ impl Collection {
 
     /// What the keys in a namespace, or given `""` all keys, begin with.
     pub(crate) fn prefix_in(&self, namespace: &str) -> Result<String> {
-        match namespace {
-            "" => Ok(self.prefix.clone()),
-            _ => Ok(format!("{}{}/", self.prefix, key_segment("Namespace", namespace)?)),
-        }
+        self.path(namespace, "")
     }
 
     pub(crate) fn key(&self, namespace: &str, name: &str) -> Result<String> {
         if name.is_empty() {
             return Err(ApiError::bad_request("Name parameter required."));
         }
-        Ok(self.prefix_in(namespace)? + key_segment("Name", name)?)
+        self.path(namespace, name)
+    }
+
+    fn path(&self, namespace: &str, name: &str) -> Result<String> {
+        let slash = if namespace.is_empty() { "" } else { "/" };
+        Ok([&self.prefix, key_segment("Namespace", namespace)?, slash, key_segment("Name", name)?].concat())
     }
 
     /// What to store for `object`. Ownership is given up before an object is refused for its size.

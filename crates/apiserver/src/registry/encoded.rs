@@ -135,11 +135,13 @@ impl Encoded {
         series: Option<&mut Transcoder>,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        if let Some(envelope) = self.envelope()? {
-            let types =
-                if with_type { TypeMeta::new(envelope.api_version, envelope.kind) } else { TypeMeta::default() };
+        if self.bytes().starts_with(protobuf::MAGIC) {
+            // The copy comes first, since it is the quickest way to fetch the object from memory.
             let mut message = Vec::with_capacity(self.bytes().len() + 32);
             self.write_message(kind, &mut message)?;
+            let envelope = Envelope::open(self.bytes()).map_err(unreadable)?;
+            let types =
+                if with_type { TypeMeta::new(envelope.api_version, envelope.kind) } else { TypeMeta::default() };
             let is_done = kind.struct_info(envelope.api_version).is_some_and(|info| match series {
                 Some(series) => series.transcode(&message, info, &types, out),
                 None => json::transcode(&message, info, &types, out),

@@ -18,6 +18,7 @@ use super::unstored::AnyAction;
 use super::{Connect, Encoded, Selection, Sibling, Store, Stream, View, storage_error};
 use crate::admission::Operation;
 use crate::handler::method_not_allowed;
+use crate::metrics::KnownSeries;
 use crate::scheduling::aside;
 use crate::{Context, Result};
 
@@ -82,6 +83,7 @@ pub struct Endpoint {
     pub(crate) printer: Option<Arc<Printer>>,
     pub(crate) backend: Backend,
     pub(super) ownership: FieldManager,
+    pub(crate) series: KnownSeries,
 }
 
 #[derive(Clone)]
@@ -264,7 +266,7 @@ impl Endpoint {
 
     /// Changes the object that the context names. Also tells whether that created it.
     pub(crate) async fn update(&self, change: Change<'_>, context: &Context) -> Result<(Encoded, bool)> {
-        let edit = Edit::new(change, context)?;
+        let edit = Edit::new(change, context);
         match &self.backend {
             Backend::Scale(scale) => Ok((scale.update(&edit, context).await?, false)),
             _ => self.store()?.update(&edit, context).await,

@@ -9,6 +9,7 @@ mod outline;
 mod peek;
 mod proposal;
 mod removed;
+mod replacement;
 mod resource;
 mod scale;
 mod selection;
@@ -26,6 +27,7 @@ pub use keelson_apimachinery::managed_fields::ResetFields;
 pub(crate) use proposal::{Change, PatchType, admit_connect};
 #[doc(hidden)]
 pub use removed::{Amendment, RemovedVersion, Sibling};
+pub(crate) use replacement::Replacement;
 pub use resource::{Propagation, Resource};
 pub use scale::Scalable;
 pub(crate) use selection::Selection;

@@ -1,6 +1,6 @@
 //! Reads of the few objects that nearly every request needs, such as its namespace.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
@@ -47,12 +47,22 @@ fn place(item: &Item) -> usize {
 impl Client {
     /// An object, if it exists.
     pub async fn peek<T: TypedObject>(&self, namespace: &str, name: &str) -> Result<Option<Arc<T>>> {
-        self.endpoint_of(T::API_VERSION, T::KIND)?.peek(namespace, Some(name)).await?.pop().map(cast).transpose()
+        self.endpoint_of_type(TypeId::of::<T>(), T::API_VERSION, T::KIND)?
+            .peek(namespace, Some(name))
+            .await?
+            .pop()
+            .map(cast)
+            .transpose()
     }
 
     /// The objects of a namespace or, given `""`, of the cluster.
     pub async fn peek_all<T: TypedObject>(&self, namespace: &str) -> Result<Vec<Arc<T>>> {
-        self.endpoint_of(T::API_VERSION, T::KIND)?.peek(namespace, None).await?.into_iter().map(cast).collect()
+        self.endpoint_of_type(TypeId::of::<T>(), T::API_VERSION, T::KIND)?
+            .peek(namespace, None)
+            .await?
+            .into_iter()
+            .map(cast)
+            .collect()
     }
 }
 

@@ -10,7 +10,7 @@ use keelson_apimachinery::patch::{self, PatchError, Remainder};
 use keelson_apimachinery::status::ApiError;
 use serde_json::Value;
 
-use super::now;
+use super::{Replacement, now};
 use crate::admission::{Attributes, Operation};
 use crate::authorization;
 use crate::endpoints::{FieldValidation, finish_decoding, invalid_patch, note_cleared_owners};
@@ -42,7 +42,7 @@ type Modify<'a> = &'a (dyn Fn(Box<dyn Object>) -> Result<Box<dyn Object>> + Sync
 /// How a request describes the new object.
 pub(crate) enum Change<'a> {
     /// The whole object, at the hub version.
-    Replace(Box<dyn Object>),
+    Replace(Replacement<'a>),
     Patch(PatchType, Value, FieldValidation),
     Apply {
         configuration: Value,
@@ -58,11 +58,8 @@ pub(super) struct Edit<'a> {
 }
 
 impl<'a> Edit<'a> {
-    pub(super) fn new(mut change: Change<'a>, context: &'a Context) -> Result<Self> {
-        if let Change::Replace(object) = &mut change {
-            match_url(object.meta_mut(), context)?;
-        }
-        Ok(Self { change, context })
+    pub(super) fn new(change: Change<'a>, context: &'a Context) -> Self {
+        Self { change, context }
     }
 
     async fn changed(&self, old: Option<&dyn Object>) -> Result<Box<dyn Object>> {
@@ -75,7 +72,7 @@ impl<'a> Edit<'a> {
             self.context.next_step().await;
         }
         match &self.change {
-            Change::Replace(object) => Ok(object.clone()),
+            Change::Replace(replacement) => replacement.take().await,
             Change::Modify(modify) => endpoint.take_in(modify(versioned().await?)?).await,
             Change::Patch(patch_type, patch, validation) => {
                 if *patch_type != PatchType::Json
@@ -141,7 +138,7 @@ impl<'a> Edit<'a> {
 impl Proposal for Edit<'_> {
     fn required_uid(&self) -> Option<&str> {
         match &self.change {
-            Change::Replace(object) => Some(&*object.meta().uid).filter(|uid| !uid.is_empty()),
+            Change::Replace(replacement) => Some(&*replacement.uid).filter(|uid| !uid.is_empty()),
             _ => None,
         }
     }
@@ -214,7 +211,7 @@ pub(super) fn match_namespace(metadata: &mut ObjectMeta, context: &Context) -> R
     Ok(())
 }
 
-fn match_url(metadata: &mut ObjectMeta, context: &Context) -> Result<()> {
+pub(super) fn match_url(metadata: &mut ObjectMeta, context: &Context) -> Result<()> {
     match_namespace(metadata, context)?;
     let (name, wanted) = (&metadata.name, &context.name);
     match name.as_str() {

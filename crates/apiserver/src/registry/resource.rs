@@ -456,6 +456,7 @@ impl Resource {
             unindexed_fields: self.unindexed_fields.clone(),
             printer,
             backend,
+            series: Default::default(),
         }
     }
 }

@@ -1,7 +1,10 @@
 //! What all resources share: writing, reading and deleting one object, and the refusals on the way.
 
+use std::sync::Arc;
+
 use keelson_api::core::v1::ConfigMap;
 use keelson_apimachinery::codec::protobuf::{self, Envelope};
+use keelson_storage::EmbeddedStorage;
 use serde_json::{Value, json};
 
 use crate::support::{APPLY, MERGE, TestServer, text};
@@ -70,6 +73,21 @@ async fn concurrent_patches_lose_nothing() {
     let patches: Vec<_> = (0..20).map(|index| json!({"data": {format!("k{index}"): "v"}})).collect();
     futures::future::join_all(patches.iter().map(|patch| server.merge(A, patch))).await;
     assert_eq!(server.get(A).await.ok()["data"].as_object().unwrap().len(), 21);
+}
+
+#[tokio::test]
+async fn an_update_without_a_version_is_made_again_if_it_loses_a_race() {
+    let folder = tempfile::tempdir().unwrap();
+    // This store makes a write wait, so all of these read the same version.
+    let server = TestServer::on(Arc::new(EmbeddedStorage::open_without_sync(folder.path()).unwrap()), &[]).await;
+    server.post(MAPS, &json!({"metadata": {"name": "a"}})).await.ok();
+    let bodies =
+        Vec::from_iter((0..8).map(|n| json!({"metadata": {"name": "a"}, "data": {"k": n.to_string()}, "x": 1})));
+    let replies = futures::future::join_all(bodies.iter().map(|body| server.put(A, body))).await;
+    for (reply, body) in replies.into_iter().zip(&bodies) {
+        assert_eq!(reply.warnings().len(), 1);
+        assert_eq!(reply.ok()["data"], body["data"]);
+    }
 }
 
 #[tokio::test]
