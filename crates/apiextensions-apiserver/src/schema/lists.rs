@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use super::{ListType, Structural};
 
+const MAX_COMPARED_ITEMS: usize = 6;
+
 impl Structural {
     /// Reports the repeated items of every set and map list in `value`.
     pub(crate) fn validate_lists(&self, path: FieldPath<'_>, value: &Node<'_>, errors: &mut FieldErrors) {
@@ -41,6 +43,7 @@ impl Structural {
                     Some((index, item)) => {
                         errors.invalid(path.index(index), item, "must be an object for an array of list-type map");
                     }
+                    None if are_surely_distinct(items, keys) => {}
                     None => report_repeats(path, items.iter().map(|item| key_of(&item, keys)), errors),
                 }
             }
@@ -51,6 +54,13 @@ impl Structural {
 /// What identifies an item of a map list: an object with those of `keys` that it has.
 pub(super) fn key_of(item: &Node<'_>, keys: &[String]) -> Value {
     keys.iter().filter_map(|key| Some((key.as_str(), item.get(key)?.to_value()))).collect()
+}
+
+/// Tells the few items of a usual map list apart without copying their keys.
+fn are_surely_distinct(items: ListNode<'_>, keys: &[String]) -> bool {
+    let differ = |a: &Node<'_>, b: &Node<'_>| keys.iter().any(|key| a.get(key) != b.get(key));
+    items.len() <= MAX_COMPARED_ITEMS
+        && items.iter().enumerate().all(|(index, item)| items.iter().take(index).all(|earlier| differ(&earlier, &item)))
 }
 
 /// Reports each identity once, where it first repeats.

@@ -37,7 +37,14 @@ impl Grant {
     }
 
     fn reason(&self) -> String {
-        let Binding { namespace, name, role, subjects } = &*self.binding;
+        match self.binding.reason.get_or_init(|| (self.subject, self.describe())) {
+            (subject, known) if *subject == self.subject => known.clone(),
+            _ => self.describe(),
+        }
+    }
+
+    fn describe(&self) -> String {
+        let Binding { namespace, name, role, subjects, .. } = &*self.binding;
         let binding = match namespace.is_empty() {
             true => format!("ClusterRoleBinding {}", quote(name)),
             false => format!("RoleBinding {}", quote(&format!("{name}/{namespace}"))),

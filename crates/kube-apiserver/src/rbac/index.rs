@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use keelson_api::rbac::v1::{PolicyRule, RoleRef, Subject};
 use keelson_apiserver::authentication::User;
@@ -45,6 +45,8 @@ pub(super) struct Binding {
     pub(super) name: Arc<str>,
     pub(super) role: RoleRef,
     pub(super) subjects: Vec<Subject>,
+    /// The reason of the first request that it allowed, and the position of that request's subject.
+    pub(super) reason: OnceLock<(usize, String)>,
 }
 
 /// A binding, and the position of one of its subjects.
@@ -101,8 +103,8 @@ impl<T: AnyBinding> Index for Bindings<T> {
     fn insert(&mut self, object: T) {
         let (namespace, name) = (object.meta().namespace.clone(), Arc::<str>::from(&*object.meta().name));
         self.remove(&namespace, &name);
-        let binding =
-            Arc::new(Binding { namespace, name, role: object.role().clone(), subjects: object.subjects().into() });
+        let (role, subjects) = (object.role().clone(), object.subjects().into());
+        let binding = Arc::new(Binding { namespace, name, role, subjects, reason: OnceLock::new() });
         let scope = self.0.entry(binding.namespace.clone()).or_default();
         for (position, subject) in binding.subjects.iter().enumerate() {
             if let Some((mentions, who)) = scope.place_of(subject, &binding.namespace) {

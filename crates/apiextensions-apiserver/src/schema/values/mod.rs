@@ -186,7 +186,7 @@ impl Verdict {
         if wanted.is_empty() && format.is_none() {
             return;
         }
-        let wants = |name| wanted.split(',').any(|wanted| wanted == name);
+        let wants = |name| if either { matches!(name, "integer" | "string") } else { wanted == name };
         let (found, found_format, fits_otherwise) = match value {
             Node::Null => ("null", "", schema.nullable || wanted.is_empty()),
             Node::Bool(_) => ("boolean", "", false),

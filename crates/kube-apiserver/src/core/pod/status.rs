@@ -5,6 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use keelson_api::core::v1::{ContainerStatus, Pod, PodStatus};
 use keelson_apimachinery::field::{FieldErrors, FieldPath};
 use keelson_apimachinery::names;
+use keelson_apimachinery::reflect::Described;
 use keelson_apiserver::Context;
 use keelson_apiserver::registry::{ResetFields, Strategy};
 
@@ -25,7 +26,9 @@ impl Strategy for StatusStrategy {
     }
 
     fn prepare_update(&self, new: &mut Pod, old: &Pod, _: &Context) {
-        new.spec.clone_from(&old.spec);
+        if !new.spec.is_identical(&old.spec) {
+            new.spec.clone_from(&old.spec);
+        }
         new.metadata.deletion_timestamp = old.metadata.deletion_timestamp;
         new.metadata.owner_references.clone_from(&old.metadata.owner_references);
         keep_what_old_kubelets_omit(&mut new.status, &old.status);
