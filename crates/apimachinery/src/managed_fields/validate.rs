@@ -23,23 +23,25 @@ pub(super) fn validate(config: &Value, ty: Type<'_>) -> Result<(), String> {
 }
 
 #[derive(Default)]
-struct Checker {
-    path: Vec<Step>,
+struct Checker<'a> {
+    path: Vec<Step<'a>>,
     faults: Vec<String>,
 }
 
-enum Step {
+enum Step<'a> {
+    Member(&'a str),
     Element(Element),
     Index(usize),
 }
 
-impl Checker {
+impl<'a> Checker<'a> {
     fn fault(&mut self, message: impl Display) {
         if self.faults.len() < MAX_FAULTS {
             let mut path = String::new();
             for step in &self.path {
                 // Writing to a String cannot fail.
                 let _ = match step {
+                    Step::Member(name) => write!(path, ".{name}"),
                     Step::Element(element) => write!(path, "{element}"),
                     Step::Index(index) => write!(path, "[{index}]"),
                 };
@@ -48,13 +50,13 @@ impl Checker {
         }
     }
 
-    fn at(&mut self, step: Step, check: impl FnOnce(&mut Self)) {
+    fn at(&mut self, step: Step<'a>, check: impl FnOnce(&mut Self)) {
         self.path.push(step);
         check(self);
         self.path.pop();
     }
 
-    fn value(&mut self, value: &Value, ty: Type<'_>) {
+    fn value(&mut self, value: &'a Value, ty: Type<'_>) {
         let wanted = match (ty.shape(&value.into()), value) {
             (_, Value::Null)
             | (Shape::Scalar(Scalar::String | Scalar::Any), Value::String(_))
@@ -76,9 +78,9 @@ impl Checker {
         self.fault(format_args!("expected {wanted}, got &{{{}}}", GoText(value)));
     }
 
-    fn map(&mut self, members: &serde_json::Map<String, Value>, ty: MapType<'_>) {
+    fn map(&mut self, members: &'a serde_json::Map<String, Value>, ty: MapType<'_>) {
         for (name, value) in members {
-            let step = Step::Element(Element::field(name));
+            let step = Step::Member(name);
             match ty.member(name) {
                 Some(ty) => self.at(step, |checker| checker.value(value, ty)),
                 None => return self.at(step, |checker| checker.fault("field not declared in schema")),
@@ -86,7 +88,7 @@ impl Checker {
         }
     }
 
-    fn list(&mut self, items: &[Value], ty: &ListType<'_>) {
+    fn list(&mut self, items: &'a [Value], ty: &ListType<'_>) {
         let mut seen = BTreeSet::new();
         for (index, item) in items.iter().enumerate() {
             let step = match ty.topology.is_atomic() {
@@ -96,7 +98,7 @@ impl Checker {
                     Err(error) => return self.fault(format_args!("element {index}: {error}")),
                 },
             };
-            if let Step::Element(element) = &step
+            if let (Step::Element(element), 2..) = (&step, items.len())
                 && !seen.insert(element.clone())
             {
                 self.fault(format_args!("duplicate entries for key {element}"));

@@ -28,10 +28,14 @@ pub(super) fn topology(item: reflect::Type, field: &'static FieldInfo) -> Topolo
         let default = declared.map(|key| key.default).filter(|text| !text.is_empty());
         ListKey { name, default: default.and_then(|text| serde_json::from_str(text).ok()) }
     };
-    match (field.list_type, PatchRule::new(field.patch_strategy, field.patch_merge_key)) {
-        ("map", _) => Topology::by(field.list_map_keys.iter().copied().map(key)),
-        ("set", _) => Topology::Set,
-        ("", PatchRule { merge: true, merge_key, .. }) => Topology::by(merge_key.into_iter().map(key)),
+    match field.list_type {
+        "map" => Topology::by(field.list_map_keys.iter().copied().map(key)),
+        "set" => Topology::Set,
+        "" if let PatchRule { merge: true, merge_key, .. } =
+            PatchRule::new(field.patch_strategy, field.patch_merge_key) =>
+        {
+            Topology::by(merge_key.into_iter().map(key))
+        }
         _ => Topology::Atomic,
     }
 }
