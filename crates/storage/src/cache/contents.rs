@@ -7,6 +7,7 @@ use super::event::{State, Transition};
 use super::history::History;
 use super::index::Index;
 use super::marks::Signature;
+use super::tallies::Tallies;
 use super::{Item, ListRequest, Mark, Page};
 use crate::snapshot::{Span, Undo, key_after, rewind};
 use crate::{Result, Revision, StorageError};
@@ -21,13 +22,15 @@ pub(super) struct Update {
 pub(super) struct Contents {
     items: BTreeMap<Arc<str>, (Signature, Arc<Item>)>,
     index: Index,
+    tallies: Tallies,
     unreadable: BTreeMap<Arc<str>, StorageError>,
     pub(super) history: History,
 }
 
 impl Contents {
     pub(super) fn new() -> Self {
-        Self { items: BTreeMap::new(), index: Index::default(), unreadable: BTreeMap::new(), history: History::new(0) }
+        let (items, index, tallies, unreadable) = Default::default();
+        Self { items, index, tallies, unreadable, history: History::new(0) }
     }
 
     /// Changes the present without recording it in the history.
@@ -108,7 +111,11 @@ impl Contents {
         };
         let remaining = match &next {
             Some(next) if request.filter.is_none() => {
-                Some(self.count(&Span::new(&request.prefix, Some(next)), revision)?)
+                let rest = Span::new(&request.prefix, Some(next));
+                let known = self.tallies.take(&span, revision).and_then(|count| count.checked_sub(items.len() as u64));
+                let remaining = known.map_or_else(|| self.count(&rest, revision), Ok)?;
+                self.tallies.note(rest, revision, remaining);
+                Some(remaining)
             }
             _ => None,
         };

@@ -11,6 +11,7 @@ mod marks;
 mod packed;
 mod replica;
 mod request;
+mod tallies;
 mod watcher;
 
 use std::sync::Arc;

@@ -64,6 +64,25 @@ async fn later_pages_show_the_revision_of_the_first() {
 }
 
 #[tokio::test]
+async fn each_of_several_paged_lists_is_told_what_it_has_left() {
+    let (store, cache) = cache_with(&[]).await;
+    cache.list(ListRequest::default()).await.unwrap(); // Only from its load on does the cache count.
+    let mut lists = Vec::new();
+    for number in 0..12 {
+        let freshness = Freshness::Exact(set(&*store, &format!("/r/{number:02}"), "a").await);
+        lists.push((number + 1, ListRequest { limit: Some(1 + number % 2), freshness, ..Default::default() }));
+    }
+    while let Some((left, request)) = lists.pop() {
+        let page = cache.list(request.clone()).await.unwrap();
+        let left = left - page.items.len();
+        assert_eq!(page.remaining, (left > 0).then_some(left as u64));
+        if left > 0 {
+            lists.insert(0, (left, ListRequest { start: page.next, ..request }));
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_revision_from_before_the_load_is_read_from_the_store() {
     let (store, cache) = cache_with(&[("/r/1", "red"), ("/r/10", "blue"), ("/r/1", "new")]).await;
     let freshness = Freshness::Exact(3);
