@@ -25,6 +25,8 @@ pub struct Context {
     /// Who comes to own the fields that are written. `None` skips ownership and admission, as one request does when it
     /// writes on behalf of another.
     pub(crate) manager: Option<String>,
+    /// Whether it came over a connection, and so runs in one of the server's own tasks.
+    pub(crate) is_remote: bool,
 }
 
 /// The options of a request, as admission sees them: those of a patch are those of the update that it amounts to.
@@ -53,6 +55,12 @@ impl Context {
         if self.manager.is_some() && self.assembly.environment.metrics.writes_in_flight.get() > 1 {
             scheduling::next_step().await;
         }
+    }
+
+    /// See [`scheduling::aside`]. A caller in this process keeps its work, since its task may be one that tokio does not
+    /// let block, such as that of a `LocalSet`.
+    pub(crate) async fn aside<F: Future + Unpin>(&self, is_long: bool, work: F) -> F::Output {
+        scheduling::aside(is_long && self.is_remote, work).await
     }
 
     /// Who is asking.

@@ -216,6 +216,7 @@ impl Target {
             name: name.into(),
             options: Options::None,
             manager: self.manager.map(Into::into),
+            is_remote: false,
         })
     }
 

@@ -40,7 +40,7 @@ pub(super) async fn delete_collection(request: Request, info: &RequestInfo, mut 
     context.options = Options::Delete(options(&request.headers, body, info, &context).await?);
     let listing = read::selected(info, &context).await?;
     context.endpoint().store()?.delete_in_order(&listing.items, &context).await?;
-    list::respond_with(output, context.endpoint(), listing).await
+    list::respond_with(output, &context, listing).await
 }
 
 /// The options are in the body if there is one, and else in the query.

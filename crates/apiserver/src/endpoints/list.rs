@@ -12,21 +12,21 @@ use serde_json::json;
 use super::options::ContinueToken;
 use super::output::{METADATA, METADATA_LIST, Output, Shape};
 use super::{buffer, table};
-use crate::Result;
 use crate::filters::{COMPRESSION_THRESHOLD, Large};
 use crate::handler::{BoxError, Response, full, respond, streamed};
 use crate::negotiation::{Media, not_acceptable};
 use crate::registry::{Encoded, Endpoint, Listing};
-use crate::scheduling::aside;
+use crate::{Context, Result};
 
 const CHUNK_BYTES: usize = 96 << 10;
 /// Decoding more objects than this takes milliseconds.
 const LONG_LIST: usize = 100;
 const ITEMS_TAG: u32 = 2;
 
-pub(super) async fn respond_with(output: Output, endpoint: &Arc<Endpoint>, listing: Listing) -> Result<Response> {
+pub(super) async fn respond_with(output: Output, context: &Context, listing: Listing) -> Result<Response> {
+    let endpoint = context.endpoint();
     let is_copied = output.shape == Shape::Whole && output.is_streamed() && endpoint.is_at_stored_version();
-    aside(!is_copied && listing.items.len() > LONG_LIST, pin!(write(output, endpoint, listing))).await
+    context.aside(!is_copied && listing.items.len() > LONG_LIST, pin!(write(output, endpoint, listing))).await
 }
 
 async fn write(output: Output, endpoint: &Arc<Endpoint>, mut listing: Listing) -> Result<Response> {

@@ -21,6 +21,7 @@ use crate::authentication::User;
 use crate::handler::{Request, Response, attached, method_not_allowed, unknown_resource};
 use crate::registry::{Backend, Endpoint, admit_connect};
 use crate::service::Assembly;
+use crate::serving::Peer;
 use crate::{Context, GroupVersion, Notes, Options, RequestInfo, Result};
 
 /// The endpoint that a request names, or `None` if no custom resource has such a path. As upstream, custom resources
@@ -56,6 +57,7 @@ pub(crate) async fn serve(
         name: if info.names_object { info.name.clone() } else { String::new() },
         options: Options::None,
         manager: Some(String::new()),
+        is_remote: request.extensions().get::<Arc<Peer>>().is_some(),
     };
     check_route(endpoint, &info, request.method())?;
     if let Some(warning) = &endpoint.deprecation {

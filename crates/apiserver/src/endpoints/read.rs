@@ -19,7 +19,7 @@ pub(super) async fn get(request: &Parts, info: &RequestInfo, context: Context) -
 
 pub(super) async fn list(request: &Parts, info: &RequestInfo, context: Context) -> Result<Response> {
     let output = Output::negotiate(&request.headers, info, context.endpoint())?;
-    list::respond_with(output, context.endpoint(), selected(info, &context).await?).await
+    list::respond_with(output, &context, selected(info, &context).await?).await
 }
 
 /// The page that the request's options select.

@@ -15,7 +15,6 @@ use super::options::{check, dry_run, text};
 use super::output::Output;
 use crate::handler::{Request, Response, read_body};
 use crate::registry::{Backend, Change, PatchType, Replacement};
-use crate::scheduling::aside;
 use crate::{Context, Options, RequestInfo, Result};
 
 /// A larger write takes milliseconds.
@@ -43,7 +42,7 @@ pub(super) async fn create(request: Request, info: &RequestInfo, mut context: Co
         let object = decode::object(media, &body, field_validation, &context).await?;
         context.endpoint().create(object, &context).await
     };
-    match aside(body.len() > LONG_BODY_BYTES, pin!(create)).await? {
+    match context.aside(body.len() > LONG_BODY_BYTES, pin!(create)).await? {
         Some(created) => output.object(201, context.endpoint(), created).await,
         None if let Backend::Action(action) = &context.endpoint().backend
             && let Some(message) = action.report(&context) =>
@@ -68,7 +67,7 @@ pub(super) async fn update(request: Request, info: &RequestInfo, mut context: Co
         let decode = || decode::object(media, &body, field_validation, &context);
         store(Change::Replace(Replacement::new(&decode, &context).await?), output, &context).await
     };
-    aside(body.len() > LONG_BODY_BYTES, pin!(update)).await
+    context.aside(body.len() > LONG_BODY_BYTES, pin!(update)).await
 }
 
 pub(super) async fn patch(request: Request, info: &RequestInfo, mut context: Context) -> Result<Response> {
@@ -84,7 +83,7 @@ pub(super) async fn patch(request: Request, info: &RequestInfo, mut context: Con
     (context.manager, context.options) = (manager(&options.field_manager, &request.headers), Options::Update(options));
     let patch =
         async { store(read_change(patch_type, &body, force, field_validation, &context)?, output, &context).await };
-    aside(body.len() > LONG_BODY_BYTES, pin!(patch)).await
+    context.aside(body.len() > LONG_BODY_BYTES, pin!(patch)).await
 }
 
 fn read_change(

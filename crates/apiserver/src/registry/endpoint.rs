@@ -19,7 +19,6 @@ use super::{Connect, Encoded, Selection, Sibling, Store, Stream, View, storage_e
 use crate::admission::Operation;
 use crate::handler::method_not_allowed;
 use crate::metrics::KnownSeries;
-use crate::scheduling::aside;
 use crate::{Context, Result};
 
 /// What a resource is called, besides its plural.
@@ -222,7 +221,7 @@ impl Endpoint {
         let page = collection.cache.list(page).await.map_err(storage_error)?;
         let mut items: Vec<_> = page.items.into_iter().map(Encoded::from).collect();
         if let Some(unindexed) = &unindexed {
-            items = aside(true, Box::pin(unindexed.select(self, items))).await?;
+            items = context.aside(true, Box::pin(unindexed.select(self, items))).await?;
         }
         Ok(Listing {
             items,

@@ -142,6 +142,14 @@ async fn objects_past_the_limits_of_a_request_and_of_the_store_are_refused() {
     }
 }
 
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_large_write_in_process_works_from_a_local_set() {
+    let (server, body) =
+        (TestServer::start().await, json!({"metadata": {"name": "a"}, "data": {"k": "x".repeat(1 << 16)}}));
+    let reply = tokio::task::LocalSet::new().run_until(server.post(MAPS, &body)).await;
+    assert_eq!(reply.code, 201, "{}", reply.message());
+}
+
 #[tokio::test]
 async fn only_a_large_answer_is_compressed() {
     let (server, _) = with_a().await;
