@@ -93,6 +93,9 @@ pub(crate) fn seccomp_profile(annotation: &str) -> Option<Profile<'_>> {
 /// The field that stands for an AppArmor annotation, if there is a valid one.
 pub(crate) fn app_armor_field(annotation: &str) -> Option<AppArmorProfile> {
     let (type_, name) = profile(annotation)?;
+    if name.is_some_and(|name| name.len() > spec::MAX_APP_ARMOR_NAME_BYTES) {
+        return None; // Spares a copy for each container.
+    }
     let field = AppArmorProfile { type_: type_.into(), localhost_profile: name.map(Into::into) };
     let mut errors = FieldErrors::new();
     spec::app_armor_profile(FieldPath::empty(), Some(&field), &mut errors);
@@ -120,7 +123,7 @@ pub(crate) fn agree_with_fields(
         let field = (field.type_.as_str(), field.localhost_profile.as_deref());
         agree(path.child(SECCOMP_FIELD), "seccomp", field, seccomp_profile(annotation), errors);
     }
-    let (seccomp, app_armor) = (by_container(annotations, SECCOMP), by_container(annotations, APP_ARMOR));
+    let (seccomp, mut app_armor) = (by_container(annotations, SECCOMP), by_container(annotations, APP_ARMOR));
     each_container(path, spec, |path, container| {
         let own = container.security_context.as_ref().and_then(|context| context.seccomp_profile.as_deref());
         if let (Some(field), Some(annotation)) = (own, seccomp.get(container.name.as_str())) {
@@ -128,7 +131,8 @@ pub(crate) fn agree_with_fields(
             agree(path.child(SECCOMP_FIELD), "seccomp", field, seccomp_profile(annotation), errors);
         }
         let effective = own_app_armor(container).or(pod_app_armor(spec)).filter(|_| !spec::is_windows(spec));
-        if let (Some(field), Some(annotation)) = (effective, app_armor.get(container.name.as_str())) {
+        // Once for each name, or repeats of it would multiply the pod's profile.
+        if let (Some(field), Some(annotation)) = (effective, app_armor.remove(container.name.as_str())) {
             let field = (field.type_.as_str(), field.localhost_profile.as_deref());
             agree(path.child("securityContext.appArmorProfile"), "apparmor", field, profile(annotation), errors);
         }
@@ -171,13 +175,14 @@ pub(super) fn app_armor_warning(annotations: FieldPath<'_>, container: &str) -> 
 
 /// Copies AppArmor annotations to the containers that lack the field, and returns the warnings about them.
 pub(super) fn copy_app_armor_to_fields(pod: &mut Pod) -> Vec<String> {
-    let (annotated, mut warnings) = (by_container(&pod.metadata.annotations, APP_ARMOR), Vec::new());
+    let (mut annotated, mut warnings) = (by_container(&pod.metadata.annotations, APP_ARMOR), Vec::new());
     if annotated.is_empty() || spec::is_windows(&pod.spec) {
         return warnings;
     }
     let of_pod = pod_app_armor(&pod.spec).cloned();
     pod.spec.update_containers(|container| {
-        let Some(annotation) = annotated.get(container.name.as_str()) else { return };
+        // A pod that repeats a name is refused later, and must not grow by a profile for each repeat until then.
+        let Some(annotation) = annotated.remove(container.name.as_str()) else { return };
         let field = app_armor_field(annotation);
         if own_app_armor(container).is_some() || (field.is_some() && field == of_pod) {
             return;
@@ -188,4 +193,22 @@ pub(super) fn copy_app_armor_to_fields(pod: &mut Pod) -> Vec<String> {
         }
     });
     warnings
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_app_armor_annotation_is_copied_once_and_only_if_it_is_valid() {
+        for (bytes, copies) in [(4095, 1), (4096, 0)] {
+            let annotations = json!({format!("{APP_ARMOR}a"): format!("localhost/{}", "x".repeat(bytes))});
+            let pod = json!({"metadata": {"annotations": annotations}, "spec": {"containers": vec![json!({"name": "a"}); 9]}});
+            let mut pod: Pod = json::from_value(&pod).unwrap();
+            assert_eq!(copy_app_armor_to_fields(&mut pod).len(), 1);
+            assert_eq!(pod.spec.containers.iter().filter_map(own_app_armor).count(), copies, "{bytes} bytes");
+        }
+    }
 }

@@ -18,7 +18,7 @@ use keelson_apimachinery::field::{FieldErrors, FieldPath};
 use keelson_apimachinery::meta::ObjectMeta;
 use keelson_apimachinery::{names, validation};
 
-pub(super) use self::security::app_armor_profile;
+pub(super) use self::security::{MAX_APP_ARMOR_NAME_BYTES, app_armor_profile};
 use self::volumes::Volumes;
 use crate::Config;
 use crate::checks::fields::FieldChecks;

@@ -10,6 +10,7 @@ use crate::checks::lists::{Seen, each};
 use crate::checks::paths;
 
 const PROFILE_TYPES: &[&str] = &["Localhost", "RuntimeDefault", "Unconfined"];
+pub(crate) const MAX_APP_ARMOR_NAME_BYTES: usize = 4095;
 
 pub(super) fn of_pod(path: FieldPath<'_>, spec: &PodSpec, errors: &mut FieldErrors) {
     let Some(context) = &spec.security_context else { return };
@@ -105,7 +106,6 @@ fn seccomp_profile(path: FieldPath<'_>, profile: Option<&SeccompProfile>, errors
 }
 
 pub(crate) fn app_armor_profile(path: FieldPath<'_>, profile: Option<&AppArmorProfile>, errors: &mut FieldErrors) {
-    const MAX_NAME_LENGTH: usize = 4095;
     let Some(profile) = profile else { return };
     profile_type(path, &profile.type_, "appArmorProfile", errors);
     let path = path.child("localhostProfile");
@@ -115,8 +115,8 @@ pub(crate) fn app_armor_profile(path: FieldPath<'_>, profile: Option<&AppArmorPr
             if name.trim() != name {
                 errors.invalid(path, name, "must not be padded with whitespace");
             }
-            if name.len() > MAX_NAME_LENGTH {
-                errors.too_long(path, MAX_NAME_LENGTH);
+            if name.len() > MAX_APP_ARMOR_NAME_BYTES {
+                errors.too_long(path, MAX_APP_ARMOR_NAME_BYTES);
             }
         }
         ("RuntimeDefault" | "Unconfined", Some(name)) => {
