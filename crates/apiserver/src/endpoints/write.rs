@@ -42,7 +42,7 @@ pub(super) async fn create(request: Request, info: &RequestInfo, mut context: Co
         let object = decode::object(media, &body, field_validation, &context).await?;
         context.endpoint().create(object, &context).await
     };
-    match context.aside(body.len() > LONG_BODY_BYTES, pin!(create)).await? {
+    match run(pin!(create), &body, &context).await? {
         Some(created) => output.object(201, context.endpoint(), created).await,
         None if let Backend::Action(action) = &context.endpoint().backend
             && let Some(message) = action.report(&context) =>
@@ -67,7 +67,7 @@ pub(super) async fn update(request: Request, info: &RequestInfo, mut context: Co
         let decode = || decode::object(media, &body, field_validation, &context);
         store(Change::Replace(Replacement::new(&decode, &context).await?), output, &context).await
     };
-    context.aside(body.len() > LONG_BODY_BYTES, pin!(update)).await
+    run(pin!(update), &body, &context).await
 }
 
 pub(super) async fn patch(request: Request, info: &RequestInfo, mut context: Context) -> Result<Response> {
@@ -83,7 +83,16 @@ pub(super) async fn patch(request: Request, info: &RequestInfo, mut context: Con
     (context.manager, context.options) = (manager(&options.field_manager, &request.headers), Options::Update(options));
     let patch =
         async { store(read_change(patch_type, &body, force, field_validation, &context)?, output, &context).await };
-    context.aside(body.len() > LONG_BODY_BYTES, pin!(patch)).await
+    run(pin!(patch), &body, &context).await
+}
+
+/// Runs a write, on another thread than the other requests if it looks long.
+async fn run<F: Future + Unpin>(write: F, body: &[u8], context: &Context) -> F::Output {
+    let pace = &context.endpoint().pace;
+    if body.len() > LONG_BODY_BYTES {
+        return context.aside(true, write).await;
+    }
+    context.aside(pace.next_is_long(), pace.timed(write)).await
 }
 
 fn read_change(

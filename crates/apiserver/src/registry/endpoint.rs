@@ -19,6 +19,7 @@ use super::{Connect, Encoded, Selection, Sibling, Store, Stream, View, storage_e
 use crate::admission::Operation;
 use crate::handler::method_not_allowed;
 use crate::metrics::KnownSeries;
+use crate::scheduling::Pace;
 use crate::{Context, Result};
 
 /// What a resource is called, besides its plural.
@@ -83,6 +84,7 @@ pub struct Endpoint {
     pub(crate) backend: Backend,
     pub(super) ownership: FieldManager,
     pub(crate) series: KnownSeries,
+    pub(crate) pace: Arc<Pace>,
 }
 
 #[derive(Clone)]

@@ -457,6 +457,7 @@ impl Resource {
             printer,
             backend,
             series: Default::default(),
+            pace: Default::default(),
         }
     }
 }
